@@ -1,0 +1,76 @@
+"""Label images: 0 is background and any other value an object's id."""
+
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+import tifffile
+
+from mpp.io.atomic import atomic
+from mpp.io.raster import Box, blocks
+from mpp.io.scale import Scale
+from mpp.io.units import METRES
+
+PIXELS_PER_STRIP = 1 << 20
+GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
+# Labels shrink more than tenfold, so this many still fit a classic TIFF, which ImageJ opens.
+BIGTIFF_FROM_PIXELS = 4_000_000_000
+
+
+def label_type(largest: int) -> np.dtype:
+    return np.dtype(np.uint16 if largest < 1 << 16 else np.uint32)
+
+
+def write_labels(
+    path: Path,
+    labels: Callable[[Box], np.ndarray],
+    shape: tuple[int, int],
+    dtype: np.dtype,
+    scale: Scale,
+) -> None:
+    """Write the `labels` of each window as one TIFF, in strips, since ImageJ opens no tiles."""
+    height, width = shape
+    rows = min(max(PIXELS_PER_STRIP // width, 1), height)
+
+    def strips() -> Iterator[bytes]:
+        for box in blocks(height, width, rows, width):
+            yield bytes(imagecodecs.deflate_encode(labels(box).astype(dtype), level=1))
+
+    with atomic(path) as draft:
+        tifffile.imwrite(
+            draft,
+            strips(),
+            shape=shape,
+            dtype=dtype,
+            photometric="minisblack",
+            compression="zlib",
+            rowsperstrip=rows,
+            bigtiff=height * width > BIGTIFF_FROM_PIXELS,
+            metadata=None,
+            **_calibration(scale),
+        )
+
+
+def _calibration(scale: Scale) -> dict[str, Any]:
+    """The arguments that give a TIFF this scale."""
+    if scale.transform:
+        return {"extratags": _geotiff_tags(scale)}
+    if scale.unit not in METRES:
+        return {}
+    per_cm = METRES["cm"] / METRES[scale.unit] / np.diag(scale.matrix)
+    return {"resolution": tuple(per_cm.tolist()), "resolutionunit": "CENTIMETER"}
+
+
+def _geotiff_tags(scale: Scale) -> list[tuple[Any, ...]]:
+    """The tags that GDAL gives a one-pixel image with this georeference."""
+    import rasterio
+
+    with rasterio.MemoryFile() as memory:
+        place = {"crs": scale.crs, "transform": rasterio.Affine(*scale.transform or ())}
+        memory.open(driver="GTiff", height=1, width=1, count=1, dtype="uint8", **place).close()
+        with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
+            tags = [tag for tag in tiff.pages.first.tags if tag.code in GEOTIFF_TAGS]
+            return [(tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags]

@@ -1,0 +1,68 @@
+"""ImageJ and Fiji regions of interest."""
+
+import zipfile
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import roifile
+import shapely
+from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
+
+from mpp.io.atomic import atomic
+from mpp.io.scale import EDGE
+
+SUB_PIXEL_VERSION = 228
+AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED, ROI_TYPE.RECT, ROI_TYPE.OVAL)
+MOVE_TO, LINE_TO, CLOSE = 0, 1, 4
+
+
+def write_rois(path: Path, ids: np.ndarray, polygons: np.ndarray, plane: int = 0) -> None:
+    """A zip with a ROI per polygon, named by its id. `plane` counts from 1; 0 is every plane."""
+    digits = max(4, len(str(ids.max(initial=0))))
+    points = (shapely.get_coordinates(polygons) + EDGE).astype(np.float32)
+    outlines = np.split(points, np.cumsum(shapely.get_num_coordinates(polygons)))
+    simple = shapely.get_type_id(shapely.boundary(polygons)) == shapely.GeometryType.LINESTRING
+    # Not `roiwrite`, which appends to an old archive and stamps each entry with the time.
+    with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for k, number in enumerate(ids.tolist()):
+            roi = ImagejRoi.frompoints(outlines[k][:-1], name=f"{number:0{digits}}")
+            roi.version, roi.position, roi.roitype = SUB_PIXEL_VERSION, plane, ROI_TYPE.POLYGON
+            if not simple[k]:
+                _make_composite(roi, polygons[k])
+            archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
+
+
+def _make_composite(roi: ImagejRoi, polygon: shapely.Geometry) -> None:
+    """Holes and separate parts need ImageJ's shape ROI, which is a drawing path."""
+    path: list[float] = []
+    for ring in shapely.get_rings(shapely.get_parts(polygon)):
+        for k, (x, y) in enumerate(shapely.get_coordinates(ring)[:-1] + EDGE):
+            path += [LINE_TO if k else MOVE_TO, x, y]
+        path.append(CLOSE)
+    roi.roitype, roi.options, roi.n_coordinates = ROI_TYPE.RECT, ROI_OPTIONS.NONE, 0
+    roi.multi_coordinates, roi.shape_roi_size = np.array(path, np.float32), len(path)
+
+
+def read_rois(path: Path) -> tuple[list[str], np.ndarray]:
+    """The names and geometries of a .roi file or a zip of them, in our pixels."""
+    found = roifile.roiread(path)
+    rois = found if isinstance(found, list) else [found]
+    names = [roi.name or str(number) for number, roi in enumerate(rois, 1)]
+    geometries = np.array([_geometry(roi) for roi in rois], object)
+    return names, shapely.transform(geometries, lambda points: points - EDGE)
+
+
+def _geometry(roi: ImagejRoi) -> shapely.Geometry | None:
+    if roi.roitype == ROI_TYPE.POINT:  # Unlike outlines, points count from pixel centres.
+        return shapely.multipoints(np.add(roi.coordinates(), EDGE))
+    if roi.roitype not in AREAS:
+        return None
+    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL) and not roi.composite:
+        whole = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
+        left, top, *size = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else whole
+        disc = shapely.Point(0.5, 0.5).buffer(0.5, quad_segs=32)
+        unit = disc if roi.roitype == ROI_TYPE.OVAL else disc.envelope
+        return shapely.transform(unit, lambda points: points * size + (left, top))
+    rings = [shapely.Polygon(ring) for ring in roi.coordinates(multi=True) if len(ring) > 2]
+    return reduce(shapely.symmetric_difference, shapely.make_valid(rings)) if rings else None

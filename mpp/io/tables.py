@@ -1,0 +1,161 @@
+"""CSV: written for spreadsheets and scripts alike, and read as people save it."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from energies.errors import InputError
+from mpp.io.atomic import atomic
+from mpp.io.readers import existing_file
+
+Columns = Mapping[str, Any]
+"""Arrays or lists of equal length, by name."""
+
+SEPARATORS = ",;\t| "
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+ROWS_AT_ONCE = 10_000
+HEADER_WITHIN = 50
+
+
+def write_csv(path: str | Path, columns: Columns) -> None:
+    """Write a table. A missing number is an empty cell."""
+    write_rows(path, list(columns), rows_of(columns))
+
+
+def write_rows(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Write rows that are text already."""
+    with (
+        atomic(path) as draft,
+        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(as_text, header))
+        writer.writerows(rows)
+
+
+def rows_of(columns: Columns) -> Iterator[tuple[str, ...]]:
+    """The cells of a table as text, row by row."""
+    for start in range(0, len(next(iter(columns.values()), ())), ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
+        yield from zip(*(_cells(values[part]) for values in columns.values()), strict=True)
+
+
+def as_text(text: str) -> str:
+    """`text` in a form that a spreadsheet will not run as a formula."""
+    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
+
+
+def _cells(values: Any) -> list[str]:
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f" and not np.isnan(values).any():
+        return list(map("%.10g".__mod__, values.tolist()))
+    return list(map(_cell, values.tolist() if isinstance(values, np.ndarray) else values))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return as_text(value)
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.10g}"
+    return "" if value is None else str(value)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A user's table: the text of each column, under its name in lower case."""
+
+    path: Path
+    columns: dict[str, list[str]]
+    lines: list[int]
+    separator: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def __getitem__(self, name: str) -> list[str]:
+        return self.columns[name]
+
+    def numbers(self, name: str, *, empty: float | None = None) -> np.ndarray:
+        """A column as finite numbers. An empty cell is an error unless `empty` stands for it."""
+        cells = self.columns[name]
+        commas = [cell for cell in cells if "," in cell]
+        # "1,234" alone could be a thousand or one; "1,5" beside it settles the matter.
+        unclear = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
+        decimal_comma = not any("." in cell for cell in cells) and (
+            self.separator == ";" or not unclear
+        )
+        values = np.array([_number(c.replace(",", ".") if decimal_comma else c) for c in cells])
+        for row in np.flatnonzero(~np.isfinite(values)):
+            if cells[row] or empty is None:
+                raise InputError(
+                    f"{self.path.name}, line {self.lines[row]}: {name} is {cells[row]!r}. "
+                    "Write a plain number, such as 1234.5."
+                )
+            values[row] = empty
+        return values
+
+
+def read_csv(path: str | Path, *required: Sequence[str]) -> Table:
+    """Read the table whose header has all the names of one of the `required` sets.
+
+    That header settles the separator, and whatever stands above it is a title. Letter case,
+    spaces around cells and empty rows do not matter.
+    """
+    path = existing_file(path)
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        for separator in SEPARATORS:
+            rows = _filled_rows(text, separator)
+            for _, (_, cells) in zip(range(HEADER_WITHIN), rows, strict=False):
+                header = [cell.lstrip("# ").lower() for cell in cells]
+                if any(set(names) <= set(header) for names in required):
+                    return _table(path, header, list(rows), separator)
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise InputError(
+            f"{path.name} cannot be read ({error}). Save it as CSV in UTF-8."
+        ) from error
+    wanted = " or ".join(",".join(names) for names in required)
+    raise InputError(
+        f"{path.name} has no header with the columns {wanted}. Add one above the rows."
+    )
+
+
+def _filled_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        if any(cells := [cell.strip() for cell in row]):
+            yield reader.line_num, cells
+
+
+def _table(
+    path: Path, header: list[str], rows: list[tuple[int, list[str]]], separator: str
+) -> Table:
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{path.name} has two columns named {twice[0]!r}. Rename or remove one.")
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{path.name}, line {line}: there are more cells than column names. "
+                "Write numbers with a decimal point, and put text with separators in quotes."
+            )
+    columns = {
+        name: [cells[k] if k < len(cells) else "" for _, cells in rows]
+        for k, name in enumerate(header)
+    }
+    return Table(path, columns, [line for line, _ in rows], separator)
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace("−", "-"))
+    except ValueError:
+        return math.nan
