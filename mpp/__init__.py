@@ -1,0 +1,5 @@
+"""Find, count and measure objects in images with a marked point process."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

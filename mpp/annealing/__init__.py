@@ -1,0 +1,1 @@
+"""Schedules, stopping rules and the annealing run."""

@@ -1,0 +1,1 @@
+"""The reversible-jump chain and its parts."""

@@ -1,0 +1,1 @@
+"""Circles, ellipses, rectangles and other convex shapes: outline, area and overlap."""

@@ -1,0 +1,17 @@
+from .algebra import constant as constant
+from .gradient_flux import flux as flux
+from .intensity import centre_value as centre_value
+from .intensity import contrast as contrast
+from .intensity import mask as mask
+from .intensity import mean_inside as mean_inside
+from .pairs import alignment as alignment
+from .pairs import hard_core as hard_core
+from .pairs import intersection_area as intersection_area
+from .pairs import overlap_ratio as overlap_ratio
+from .pairs import strauss as strauss
+from .priors import area as area
+from .priors import area_prior as area_prior
+from .priors import aspect as aspect
+from .priors import aspect_prior as aspect_prior
+from .priors import perimeter as perimeter
+from .priors import upright_width_limit as upright_width_limit

@@ -1,0 +1,68 @@
+"""An image as the energies see it, with the maps and figures that they share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from energies.errors import InputError
+
+Value = TypeVar("Value")
+
+
+@dataclass(eq=False)
+class Scene:
+    """A window of an image at the working scale, in which objects are bright.
+
+    bands       channels, rows and columns, with invalid pixels filled from valid ones
+    valid       which pixels hold data; None if all do
+    radius      the typical radius of an object, in these pixels
+    pixel_size  the side of one of these pixels in metres, if known
+    samples     windows that stand for the whole image, if this is only a tile of it
+    statistics  figures of the whole image, shared by all its tiles
+    """
+
+    bands: np.ndarray
+    valid: np.ndarray | None = None
+    radius: float = 10.0
+    pixel_size: float | None = None
+    samples: Sequence["Scene"] = ()
+    statistics: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+    _maps: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, image: "Scene | np.ndarray") -> "Scene":
+        """The scene of a grey array; a scene is returned as it is."""
+        if isinstance(image, Scene):
+            return image
+        pixels = np.asarray(image, dtype=np.float32)
+        if pixels.ndim != 2 or not pixels.size or not np.isfinite(pixels).all():
+            raise InputError(
+                f"An energy needs a 2-D array of finite values, and got one of shape "
+                f"{pixels.shape}. mpp.detect takes colour, stacks and missing values."
+            )
+        return cls(pixels[None])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bands.shape[1], self.bands.shape[2]
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        return self.bands[0] if len(self.bands) == 1 else self.bands.mean(axis=0)
+
+    def map(self, make: Callable[..., Value], *args: Any) -> Value:
+        """`make(self, *args)`, computed once."""
+        key = (make, *args)
+        if key not in self._maps:
+            self._maps[key] = make(self, *args)
+        return self._maps[key]
+
+    def statistic(self, estimate: Callable[..., Value], *args: Any) -> Value:
+        """`estimate(sample scenes, *args)`, computed once for the whole image."""
+        key = (estimate.__module__, estimate.__qualname__, *args)
+        if key not in self.statistics:
+            self.statistics[key] = estimate(list(self.samples) or [self], *args)
+        return self.statistics[key]

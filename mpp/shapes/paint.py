@@ -1,0 +1,60 @@
+"""Objects as a label image."""
+
+import numpy as np
+
+from energies.compiled import compiled
+from mpp.shapes.body import body_of
+from mpp.shapes.forms import records
+from mpp.shapes.objects import Objects
+
+
+def paint(objects: Objects, ids: np.ndarray, window: tuple[int, int, int, int]) -> np.ndarray:
+    """Labels of the window (top, left, height, width).
+
+    A pixel takes the id of the object that holds its centre. Where several do, it goes to the
+    one in which it lies deepest, so two objects part along the line between their crossings.
+    """
+    top, left, height, width = window
+    radius = objects.radius
+    boxes = np.column_stack(
+        [
+            np.clip(np.ceil(objects.y - radius) - top, 0, height),
+            np.clip(np.floor(objects.y + radius) + 1 - top, 0, height),
+            np.clip(np.ceil(objects.x - radius) - left, 0, width),
+            np.clip(np.floor(objects.x + radius) + 1 - left, 0, width),
+        ]
+    ).astype(np.int64, order="C")
+    seen = (boxes[:, 0] < boxes[:, 1]) & (boxes[:, 2] < boxes[:, 3])
+    labels = np.zeros((height, width), np.int32)
+    if seen.any():
+        _paint(
+            objects[seen].mapped(np.eye(2), (-left, -top)).rows,
+            records(objects.forms),
+            tuple(np.linalg.inv(objects.stretch).ravel()),
+            np.asarray(ids)[seen].astype(np.int32),
+            boxes[seen],
+            labels,
+            np.zeros((height, width), np.float32),
+        )
+    return labels
+
+
+@compiled
+def _paint(
+    rows: np.ndarray,
+    forms: np.ndarray,
+    unstretch: tuple[float, float, float, float],
+    ids: np.ndarray,
+    boxes: np.ndarray,
+    labels: np.ndarray,
+    deepest: np.ndarray,
+) -> None:
+    xx, xy, yx, yy = unstretch
+    for i in range(len(rows)):
+        body = body_of(rows, i, forms)
+        for row in range(boxes[i, 0], boxes[i, 1]):
+            for column in range(boxes[i, 2], boxes[i, 3]):
+                dx, dy = column - body.x, row - body.y
+                depth = body.depth(body.x + xx * dx + xy * dy, body.y + yx * dx + yy * dy)
+                if depth >= 0 and (not labels[row, column] or depth > deepest[row, column]):
+                    labels[row, column], deepest[row, column] = ids[i], depth
