@@ -64,6 +64,9 @@ class Image:
             return (self.channel,)
         return (*RGB, *(n for n in names if n not in RGB)) if set(RGB) <= set(names) else names
 
+    def with_scale(self, scale: Scale) -> "Image":
+        return replace(self, scale=scale)
+
     def read(self, box: Box | None = None) -> Pixels:
         """The channels to search in a window (top, left, height, width), and its valid pixels.
 

@@ -20,15 +20,10 @@ GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
 BIGTIFF_FROM_PIXELS = 4_000_000_000
 
 
-def label_type(largest: int) -> np.dtype:
-    return np.dtype(np.uint16 if largest < 1 << 16 else np.uint32)
-
-
 def write_labels(
     path: Path,
     labels: Callable[[Box], np.ndarray],
     shape: tuple[int, int],
-    dtype: np.dtype,
     scale: Scale,
 ) -> None:
     """Write the `labels` of each window as one TIFF, in strips, since ImageJ opens no tiles."""
@@ -37,14 +32,14 @@ def write_labels(
 
     def strips() -> Iterator[bytes]:
         for box in blocks(height, width, rows, width):
-            yield bytes(imagecodecs.deflate_encode(labels(box).astype(dtype), level=1))
+            yield bytes(imagecodecs.deflate_encode(labels(box), level=1))
 
     with atomic(path) as draft:
         tifffile.imwrite(
             draft,
             strips(),
             shape=shape,
-            dtype=dtype,
+            dtype=labels((0, 0, 1, 1)).dtype,
             photometric="minisblack",
             compression="zlib",
             rowsperstrip=rows,

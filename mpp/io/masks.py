@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from energies.errors import InputError
+from mpp.io.polygons import burn, touching
 from mpp.io.raster import Box, Raster, checksum, decoding
 from mpp.io.readers import existing_file, open_raster
 from mpp.io.scale import Scale
@@ -56,10 +57,22 @@ class Regions:
         return shapely.bounds(self.polygons)
 
     def read(self, box: Box) -> np.ndarray:
-        from mpp.io.polygons import burn, touching
-
         near = self.polygons[touching(self.bounds, box)]
         return burn(near, np.ones(len(near), int), box) > 0
+
+    def members(self, points: np.ndarray) -> list[np.ndarray]:
+        """For each region, the indices of the (n, 2) points that it holds."""
+        import shapely
+
+        region, point = shapely.STRtree(shapely.points(points)).query(self.polygons, "intersects")
+        return np.split(point, np.searchsorted(region, np.arange(1, len(self.names))))
+
+    def name_at(self, points: np.ndarray) -> np.ndarray:
+        """For each point, the name of the first region that holds it."""
+        names = np.full(len(points), "", object)
+        for name, held in reversed(list(zip(self.names, self.members(points), strict=True))):
+            names[held] = name
+        return names
 
 
 Mask = RasterMask | Regions

@@ -1,0 +1,30 @@
+"""`mpp export`"""
+
+import logging
+from pathlib import Path
+
+import click
+
+from . import options
+
+
+@click.command()
+@click.argument("results", metavar="RESULT...", nargs=-1, required=True, type=Path)
+@click.option(
+    "--format", "formats", required=True, metavar="LIST",
+    help="Any of csv, labels, geojson, gpkg, roi, png, with commas between.",
+)  # fmt: skip
+@click.option(
+    "-o", "--output", type=Path, metavar="DIR",
+    help="Folder for the outputs. [default: beside each result]",
+)  # fmt: skip
+@options.quiet
+def export(results: tuple[Path, ...], formats: str, output: Path | None) -> None:
+    """Write results in other formats, without detecting again.
+
+    A RESULT is a .mpp.json file or a folder of them. Only png needs the image.
+    """
+    from mpp.detector.outputs import export_files
+
+    for path in export_files(results, formats, output):
+        logging.getLogger("mpp").info(f"Wrote {path}")

@@ -1,0 +1,153 @@
+"""The files that a result is written as. Each writer is imported only when it is used."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from energies.errors import InputError, suggest
+from mpp.detector.result import Result
+from mpp.detector.result_file import SUFFIX, find_results, load, stem_of, write_result
+from mpp.io.atomic import atomic, prepare_folder
+from mpp.io.tables import write_csv
+
+
+class Format(NamedTuple):
+    suffix: str
+    write: Callable[[Result, Path], None]
+
+
+def _csv(result: Result, path: Path) -> None:
+    write_csv(path, result.measurements)
+
+
+def _labels(result: Result, path: Path) -> None:
+    from mpp.io.labels import write_labels
+
+    origin = result.origin
+    write_labels(path, result.labels, (origin.height, origin.width), origin.scale)
+
+
+def _geojson(result: Result, path: Path) -> None:
+    from mpp.io.geojson import write_geojson
+
+    write_geojson(path, result.geometries(), result.measurements, result.origin.scale)
+
+
+def _gpkg(result: Result, path: Path) -> None:
+    from mpp.io.gpkg import write_gpkg
+
+    write_gpkg(path, result.geometries(), result.measurements, result.origin.scale)
+
+
+def _rois(result: Result, path: Path) -> None:
+    from mpp.io.rois import write_rois
+
+    plane = result.origin.plane if result.origin.planes > 1 else 0
+    write_rois(path, result.layout.ids, result.geometries(), plane)
+
+
+def _overlay(result: Result, path: Path) -> None:
+    from mpp.plot.overlay import write_overlay
+
+    title = f"{result.origin.name}: {len(result)} objects"
+    with atomic(path) as draft:
+        write_overlay(draft, result.open_image(), result.objects, title=title, groups=result.groups)
+
+
+FORMATS = {
+    "csv": Format(".csv", _csv),
+    "labels": Format(".labels.tif", _labels),
+    "geojson": Format(".geojson", _geojson),
+    "gpkg": Format(".gpkg", _gpkg),
+    "roi": Format(".rois.zip", _rois),
+    "png": Format(".overlay.png", _overlay),
+}
+RESULT = Format(SUFFIX, write_result)
+
+
+def format_names(formats: str | Iterable[str]) -> list[str]:
+    """The formats in a list or in text such as "csv, png", checked and each named once."""
+    words = formats.split(",") if isinstance(formats, str) else formats
+    names = list(dict.fromkeys(word.strip().lower() for word in words if word.strip()))
+    for name in names:
+        if name not in FORMATS:
+            raise InputError(f"{name!r} is not an output format. {suggest(name, FORMATS)}")
+    return names
+
+
+def formats_in(folder: str | Path, stem: str) -> list[str]:
+    """The formats in which `stem` has been written to `folder`."""
+    return [name for name, form in FORMATS.items() if Path(folder, stem + form.suffix).exists()]
+
+
+def output_paths(folder: str | Path, stem: str, formats: str | Iterable[str]) -> list[Path]:
+    """The files that `write_outputs` makes, the result file last."""
+    return [Path(folder, stem + form.suffix) for form in (*_formats(formats), RESULT)]
+
+
+def write_outputs(
+    result: Result, folder: str | Path, formats: str | Iterable[str], stem: str
+) -> list[Path]:
+    """Write the formats and then the result file, whose presence thus marks finished work."""
+    return _write(result, folder, stem, [*_formats(formats), RESULT])
+
+
+def export_files(
+    results: Iterable[str | Path], formats: str | Iterable[str], folder: Path | None = None
+) -> Iterator[Path]:
+    """Write result files in other formats, beside them or in `folder`, and yield each new file.
+
+    A result that fails does not stop the others. The failures are raised at the end.
+    """
+    forms, paths = _formats(formats), find_results(results)
+    if not forms:
+        raise InputError(f"No format was named. Choose from: {', '.join(FORMATS)}.")
+    if folder:
+        _refuse_namesakes(paths)
+        prepare_folder(folder)
+    failures = []
+    for path in paths:
+        try:
+            yield from _write(load(path), folder or path.parent, stem_of(path), forms)
+        except InputError as error:
+            failures.append(str(error))
+    if failures:
+        raise InputError("\n".join(dict.fromkeys(failures)))
+
+
+def save(result: Result, path: Path) -> None:
+    """Write one file, in the format that its extension stands for."""
+    forms = {Path(f"any{form.suffix}").suffix: form for form in (*FORMATS.values(), RESULT)}
+    extension = path.suffix.lower().replace(".tiff", ".tif")
+    if extension not in forms:
+        raise InputError(f"{path.name} does not end in a known format. {suggest(extension, forms)}")
+    _spare_inputs(result, path)
+    forms[extension].write(result, path)
+
+
+def _formats(formats: str | Iterable[str]) -> list[Format]:
+    return [FORMATS[name] for name in format_names(formats)]
+
+
+def _refuse_namesakes(paths: list[Path]) -> None:
+    seen: dict[str, Path] = {}
+    for path in paths:
+        if (other := seen.setdefault(stem_of(path).casefold(), path)) != path:
+            raise InputError(
+                f"{other} and {path} would overwrite each other's outputs. Leave out -o to "
+                "write beside each."
+            )
+
+
+def _write(result: Result, folder: str | Path, stem: str, forms: list[Format]) -> list[Path]:
+    paths = [Path(folder, stem + form.suffix) for form in forms]
+    for path in paths:
+        _spare_inputs(result, path)
+    for form, path in zip(forms, paths, strict=True):
+        form.write(result, path)
+    return paths
+
+
+def _spare_inputs(result: Result, path: Path) -> None:
+    if path.exists() and any(file.exists() and file.samefile(path) for file in result.origin.files):
+        raise InputError(f"{path} is an input and would be overwritten. Write somewhere else.")
