@@ -56,7 +56,7 @@ class Graph(NamedTuple):
 
 
 def compiled_once(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`compiled`, for arguments whose types never vary: reading them takes longer than an update."""
+    """`compiled`, for arguments whose types never vary: reading them costs more than an update."""
     entry, code = compiled(function), None
 
     @functools.wraps(function)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from energies.errors import InputError
+from energies.random import Seed
 from mpp.dynamic import blocks
 from mpp.dynamic.graph import NONE, Record
 from mpp.dynamic.resampling import prepare, resample
@@ -32,7 +33,7 @@ class Sampler:
     tables are given as their logarithms.
     """
 
-    def __init__(self, copies: int = 1, seed: int | list[int] = 0) -> None:
+    def __init__(self, copies: int = 1, seed: Seed = 0) -> None:
         if copies < 1:
             raise InputError(f"copies={copies} leaves nothing to sample. Ask for at least 1.")
         self.rounds = 0
