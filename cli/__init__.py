@@ -1,0 +1,70 @@
+"""The `mpp` command. Each subcommand is a file here, and imports heavy libraries only when run."""
+
+import logging
+import os
+import sys
+import threading
+import time
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from energies.errors import InputError
+
+COMMANDS = [
+    "demo",
+    "detect",
+    "simulate",
+    "export",
+    "evaluate",
+    "model",
+]
+GRACE_SECONDS = 0.6
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(import_module(f".{cmd_name}", __name__), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            _leave_now()
+
+
+class Messages(logging.Handler):
+    """Shows the library's log on standard error, above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mpp-detect", prog_name="mpp")
+def main() -> None:
+    """Find, count and measure objects in images with a marked point process."""
+    log = logging.getLogger("mpp")
+    log.handlers = [Messages()]
+    log.setLevel(logging.INFO)
+
+
+def _leave_now() -> NoReturn:
+    """After Ctrl-C. A chain stops within moments, but a thread that is compiling cannot."""
+    click.echo("\nInterrupted. Finished outputs are kept.", err=True)
+    deadline = time.monotonic() + GRACE_SECONDS
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread() and not thread.daemon:
+            thread.join(max(deadline - time.monotonic(), 0))
+    sys.stdout.flush()
+    os._exit(130)

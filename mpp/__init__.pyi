@@ -1,0 +1,1 @@
+from .study.evaluate import evaluate as evaluate

@@ -1,0 +1,173 @@
+import json
+
+import imageio.v3 as iio
+import numpy as np
+import pyogrio
+import pytest
+import rasterio
+import scenes
+import shapely
+from click.testing import CliRunner
+from mpp.cli import main
+from rasterio.warp import transform
+
+import mpp
+from energies.errors import InputError
+from mpp.detector.result import Result
+from mpp.io.image import open_image
+from mpp.shapes.objects import RECTANGLE, Objects
+
+SHAPE = (60, 100)
+# Left, top, right and bottom, along pixel edges. The IoUs are 1, 2/3 and 1/4; then a miss each.
+TRUE = np.array([(10, 10, 20, 20), (30, 10, 40, 20), (60, 10, 70, 20), (80, 40, 90, 50)])
+FOUND = np.array([(10, 10, 20, 20), (32, 10, 42, 20), (66, 10, 76, 20), (10, 40, 20, 50)])
+
+
+def found_in(image, boxes=FOUND, **reading):
+    low, high = np.reshape(boxes, (-1, 2, 2)).swapaxes(0, 1)
+    rows = np.hstack([(low + high) / 2 - 0.5, (high - low) / 2, np.zeros_like(low)])
+    objects = Objects(rows, (RECTANGLE,))
+    return Result.found(open_image(image, **reading), objects, np.ones(len(rows)))
+
+
+def painted(values=(7, 300, 301, 65535)):
+    labels = np.zeros(SHAPE + np.shape(values)[1:], np.uint16)
+    for (left, top, right, bottom), value in zip(TRUE, values, strict=True):
+        labels[top:bottom, left:right] = value
+    return labels
+
+
+def write_geojson(path, geometries):
+    features = [
+        {"type": "Feature", "properties": {}, "geometry": shapely.geometry.mapping(geometry)}
+        for geometry in geometries
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+
+
+def write_boxes(path):
+    rows = [f"C:\\pictures\\A.PNG;{';'.join(map(str, box))}" for box in TRUE]
+    lines = ["Crowns", "", "Image_Path;XMin;YMin;XMax;YMax", *rows, "b.png;1;1;9;9"]
+    path.write_text("\n".join(lines), "utf-8-sig")
+
+
+@pytest.fixture
+def picture(tmp_path):
+    iio.imwrite(tmp_path / "a.png", np.full(SHAPE, 9, np.uint8))
+    return tmp_path / "a.png"
+
+
+COLOURS = [(255, 0, 0), (0, 255, 0), (255, 255, 0), (0, 0, 9)]
+WRITERS = {
+    "a.labels.png": lambda path: iio.imwrite(path, painted()),
+    "a_mask.png": lambda path: iio.imwrite(path, painted([255] * 4)),
+    "a_cp_masks.png": lambda path: iio.imwrite(path, painted(COLOURS).astype(np.uint8)),
+    "a.truth.geojson": lambda path: write_geojson(path, shapely.box(*TRUE.T)),
+    "A.CSV": write_boxes,
+}
+
+
+@pytest.mark.parametrize("boxes", [False, True])
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_kind_of_truth_gives_the_same_figures(picture, name, boxes):
+    WRITERS[name](picture.with_name(name))
+    score = mpp.evaluate(found_in(picture), picture.parent, boxes=boxes)
+    assert (score.true, score.predicted, score.matched, score.f1) == (4, 4, 2, 0.5)
+    assert score.mean_f1 == pytest.approx((2 + 2 + 1 + 1 + 1) / 20)
+    assert score.area_iou == pytest.approx(220 / 580)
+    assert mpp.evaluate(found_in(picture), picture.parent, iou=0.25).matched == 3
+
+
+def test_matching_is_one_to_one_and_largest(picture):
+    # The first true box fits the first found one best, but the second has no other.
+    write_geojson(picture.with_name("a.geojson"), shapely.box([10, 6], 10, [20, 16], 20))
+    result = found_in(picture, [(9, 10, 19, 20), (13, 10, 23, 20), (13, 11, 23, 21)])
+    score = mpp.evaluate(result, picture.parent)
+    assert (score.matched, score.recall, score.precision) == (2, 1, pytest.approx(2 / 3))
+
+
+def test_a_point_matches_the_object_around_it(picture):
+    picture.with_name("a.csv").write_text("x,y\n12,12\n15,15\n35,15\n50,50\n500,5\n")
+    score = mpp.evaluate(found_in(picture), picture.parent)
+    assert (score.true, score.matched, score.mean_f1, score.area_iou) == (4, 2, None, None)
+
+
+@pytest.mark.parametrize("name", ["a.labels.png", "a.truth.geojson"])
+def test_truth_under_the_mask_is_not_missed(picture, name):
+    WRITERS[name](picture.with_name(name))
+    result = found_in(picture, FOUND[:2], mask=np.indices(SHAPE)[1] < 50)
+    assert mpp.evaluate(result, picture.parent).f1 == 1
+
+
+def test_a_cadastre_in_another_crs_counts_only_on_searched_ground(tmp_path):
+    results = []
+    for name, east in (("west", 500_000), ("east", 500_200)):
+        heights = np.where(np.indices(SHAPE)[1] < 50, 9, np.nan).astype(np.float32)
+        place = {"crs": "EPSG:32631", "transform": rasterio.Affine(2, 0, east, 0, -2, 5e6)}
+        with rasterio.open(
+            tmp_path / f"{name}.tif", "w", "GTiff", 100, 60, 1, dtype="float32", **place
+        ) as file:
+            file.write(heights, 1)
+        results.append(found_in(tmp_path / f"{name}.tif", FOUND[:2]))
+
+    def to_lambert(pixels):
+        east, north = (pixels * (2, -2) + (500_000, 5e6)).T
+        return np.column_stack(transform("EPSG:32631", "EPSG:2154", east, north))
+
+    boxes = np.vstack([TRUE, TRUE[0] + (100, 0, 100, 0), TRUE + 1000])
+    wkb = shapely.to_wkb(shapely.transform(shapely.box(*boxes.T), to_lambert))
+    cadastre = tmp_path / "cadastre.gpkg"
+    pyogrio.raw.write(cadastre, wkb, [], [], geometry_type="Polygon", crs="EPSG:2154")
+    score = mpp.evaluate(results, cadastre)
+    assert (score.true, score.predicted, score.matched) == (3, 4, 3)
+    assert (score.per_image["west"].f1, score.per_image["east"].precision) == (1, 0.5)
+
+    middle = transform("EPSG:32631", "EPSG:4326", [500_030], [5e6 - 30])
+    (tmp_path / "gps.csv").write_text(f"Latitude,Longitude\n{middle[1][0]},{middle[0][0]}\n")
+    assert mpp.evaluate(results, tmp_path / "gps.csv").matched == 1
+
+
+@pytest.mark.parametrize("name", ["a.labels.png", "a.truth.geojson"])
+def test_nothing_found_scores_zero(picture, name):
+    WRITERS[name](picture.with_name(name))
+    score = mpp.evaluate(found_in(picture, []), picture.parent)
+    assert (score.true, score.f1, score.count_error, score.area_iou) == (4, 0, 1, 0)
+
+
+def test_more_objects_than_fit_in_sixteen_bits(tmp_path):
+    corners = scenes.lattice((1080, 1080), 4) - 2
+    result = found_in(np.zeros((1080, 1080), np.uint8), np.hstack([corners, corners + 3]))
+    np.save(tmp_path / "labels.npy", result.labels())
+    assert mpp.evaluate(result, tmp_path / "labels.npy").matched == 270**2
+
+
+def test_truth_that_cannot_be_meant_is_refused(picture):
+    folder, result = picture.parent, found_in(picture)
+    other = found_in(np.zeros(SHAPE))
+    iio.imwrite(folder / "small.png", painted()[1:])
+    iio.imwrite(folder / "labels.png", painted())
+    write_geojson(folder / "lines.geojson", [shapely.LineString([(1, 1), (5, 5)])])
+    (folder / "others.csv").write_text("image,x,y\nb.png,1,1\n")
+    for results, truth, message in [
+        (result, folder, "no truth for a.png"),
+        (result, picture, "not labels"),
+        (result, folder / "small.png", "59 x 100"),
+        (result, folder / "lines.geojson", "lines"),
+        (result, folder / "others.csv", "No row"),
+        ([result, other], folder / "labels.png", "several images"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            mpp.evaluate(results, truth)
+
+
+def test_the_command_prints_a_table_or_json(picture):
+    folder = picture.parent
+    WRITERS["a.labels.png"](folder / "a.labels.png")
+    found_in(picture).save(folder / "a.mpp.json")
+    found_in(np.zeros(SHAPE)).save(folder / "unlabelled.mpp.json")
+    command = ["evaluate", str(folder), "--truth", str(folder)]
+    run = CliRunner().invoke(main, command)
+    assert run.stdout.splitlines()[-1] == "F1 0.500 at IoU 0.5"
+    assert "1 of 2 results are left out" in run.stderr
+    figures = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)
+    assert figures["f1"] == figures["per_image"]["a"]["f1"] == 0.5
