@@ -1,0 +1,82 @@
+"""Outlines over a picture."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from mpp.plot.outlines import Shapes, draw
+from mpp.plot.picture import Picture
+from mpp.plot.scale_bar import ScaleBar
+from mpp.plot.style import GREY, ORANGE, PALETTE, RAMP, axes, plain
+
+_DPI = 100
+_TITLE_PIXELS = 28
+_PIXELS_PER_LETTER = 9
+
+
+def backdrop(picture: Picture, ax: Axes | None = None) -> Axes:
+    """The picture in pixel coordinates, with a scale bar."""
+    ax = axes(ax)
+    left, top, right, bottom = picture.window
+    if picture.pixels is not None:
+        ax.imshow(picture.pixels, extent=picture.extent)
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect=picture.pixel_aspect)
+    ax.set(xlabel="x (px)", ylabel="y (px)")
+    ax.add_artist(ScaleBar(ax, picture.scale))
+    return ax
+
+
+def overlay(
+    picture: Picture, shapes: Shapes, values: Any = None, label: str = "", ax: Axes | None = None
+) -> Axes:
+    """Outlines coloured by `values`, numbers or names, which `label` describes."""
+    values = np.asarray(values if values is not None and len(shapes) else [])
+    if values.dtype.kind not in "fiu":
+        names = np.unique(values)
+        return layers(picture, {f"{name}": shapes[values == name] for name in names}, label, ax)
+    ax, known = backdrop(picture, ax), np.isfinite(values)
+    if not known.any():
+        draw(ax, shapes, edgecolors=ORANGE)
+        return ax
+    outlines = draw(ax, shapes, values, cmap=RAMP.with_extremes(bad=GREY))
+    bar = ax.inset_axes((1.03, 0, 0.035, 1))
+    ax.figure.colorbar(outlines, bar, label=plain(label))
+    return ax
+
+
+def layers(
+    picture: Picture,
+    sets: Mapping[str, Shapes],
+    label: str = "",
+    ax: Axes | None = None,
+    colours: tuple[str, ...] = PALETTE,
+) -> Axes:
+    """Several sets of outlines, each in a colour of its own, with a legend."""
+    ax, keys = backdrop(picture, ax), []
+    for k, (name, shapes) in enumerate(sets.items()):
+        colour = colours[k % len(colours)]
+        draw(ax, shapes, edgecolors=colour)
+        keys.append(Line2D([], [], color=colour, label=f" {plain(name, 24)} ({len(shapes):,})"))
+    if len(keys) <= len(colours):  # With more, a colour would stand for several sets.
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        ax.legend(handles=keys, title=plain(label), **place)
+    return ax
+
+
+def snapshot(picture: Picture, shapes: Shapes, title: str, side: int) -> Figure:
+    """An overlay about `side` pixels long under a title. It has no axes, so it draws quickly."""
+    width, height = (side * np.array([1, picture.aspect]) / max(1, picture.aspect)).round()
+    # A sliver of an image still needs room for the title and the scale bar.
+    width, height = max(width, side // 2), max(height, 2 * _TITLE_PIXELS)
+    figure = Figure((width / _DPI, (height + _TITLE_PIXELS) / _DPI), _DPI)
+    FigureCanvasAgg(figure)
+    share = height / (height + _TITLE_PIXELS)
+    overlay(picture, shapes, ax=figure.add_axes((0, 0, 1, share))).set_axis_off()
+    title = plain(title, int(width // _PIXELS_PER_LETTER))
+    figure.text(0.5, (1 + share) / 2, title, ha="center", va="center")
+    return figure

@@ -1,0 +1,41 @@
+"""A scale bar that follows the zoom."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.offsetbox import AnchoredOffsetbox, AuxTransformBox, TextArea, VPacker
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import EngFormatter
+
+from mpp.io.scale import Scale
+from mpp.io.units import METRES
+from mpp.plot.style import unit_label
+
+
+def bar_length(scale: Scale, pixels: float) -> tuple[float, str]:
+    """A round length of at most `pixels` along x: in pixels, and in words."""
+    per_pixel = float(np.linalg.norm(scale.matrix[:, 0])) * METRES.get(scale.unit, 1)
+    power = 10 ** np.floor(np.log10(pixels * per_pixel))
+    length = power * max(step for step in (1, 2, 5) if step < 1.001 * pixels * per_pixel / power)
+    if scale.unit in METRES:
+        return length / per_pixel, EngFormatter("m").format_data(length)
+    return length / per_pixel, f"{length:,g} {unit_label(scale.unit)}"
+
+
+class ScaleBar(AnchoredOffsetbox):
+    def __init__(self, ax: Axes, scale: Scale) -> None:
+        self._ax, self._scale = ax, scale
+        self._bar = Rectangle((0, 0), 1, 0, edgecolor="white", linewidth=2.5)
+        self._words = TextArea("", textprops={"color": "white", "size": "small"})
+        holder = AuxTransformBox(ax.transData)
+        holder.add_artist(self._bar)
+        column = VPacker(children=[self._words, holder], align="center", sep=3)
+        super().__init__("lower right", child=column, pad=0.35)
+        self.patch.set(facecolor="black", alpha=0.6, edgecolor="none")
+        self.set_in_layout(False)
+
+    def draw(self, renderer: RendererBase) -> None:
+        pixels, words = bar_length(self._scale, np.ptp(self._ax.get_xlim()) / 4)
+        self._bar.set_width(pixels)
+        self._words.set_text(words)
+        super().draw(renderer)

@@ -1,0 +1,66 @@
+"""What all figures share: colours, labels, and where a figure goes."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+
+from energies.errors import InputError
+from mpp.io.atomic import atomic
+
+FORMATS = (".png", ".svg", ".pdf")
+
+# Okabe and Ito's palette stays distinct under every common colour blindness.
+ORANGE, SKY, GREEN, YELLOW = "#E69F00", "#56B4E9", "#009E73", "#F0E442"
+BLUE, VERMILION, PURPLE, GREY = "#0072B2", "#D55E00", "#CC79A7", "#555555"
+PALETTE = (ORANGE, SKY, GREEN, PURPLE, BLUE, VERMILION, YELLOW)
+
+# Without its darkest and palest ends, plasma shows on black and on white images alike.
+RAMP = ListedColormap(colormaps["plasma"](np.linspace(0.2, 0.95, 256)))
+
+
+def axes(ax: Axes | None, projection: str | None = None) -> Axes:
+    """`ax`, or the axes of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(layout="constrained").add_subplot(projection=projection)
+
+
+def save(figure: Figure, path: str | Path, **options: Any) -> None:
+    """Write a figure in the format that the file's name stands for."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise InputError(f"{path} names no format for a figure. End it in {', '.join(FORMATS)}.")
+    if suffix == ".png":
+        options["pil_kwargs"] = {"compress_level": 1}  # Noise hardly packs, however long one tries.
+    with atomic(path) as draft:
+        figure.savefig(draft, **options)
+
+
+def plain(text: object, limit: int = 60) -> str:
+    """A user's text as a label: short enough to fit, and never read as a formula."""
+    words = str(text).encode(errors="replace").decode()  # file names may hold any bytes
+    if len(words) > limit:
+        words = f"{words[: limit // 2 - 1]}…{words[-(limit // 2) :]}"
+    return words.replace("$", r"\$")
+
+
+def unit_label(unit: str) -> str:
+    return {"um": "µm", "angstrom": "Å", "map": "map units"}.get(unit, unit)
+
+
+def counted(count: int) -> str:
+    return f"{count:,} object{'' if count == 1 else 's'}"
+
+
+def say(ax: Axes, message: str) -> Axes:
+    """Explain why there is nothing to draw."""
+    ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center", color=GREY)
+    ax.set(xticks=[], yticks=[])
+    return ax
