@@ -1,0 +1,100 @@
+"""Options that several commands share, declared once."""
+
+import functools
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from energies.errors import InputError
+
+Command = Callable[..., None]
+
+images = click.argument("images", metavar="IMAGE...", nargs=-1, required=True, type=Path)
+output = click.option(
+    "-o", "--output", type=Path, default="mpp-results", metavar="DIR", show_default=True,
+    help="Folder for the outputs.",
+)  # fmt: skip
+formats = click.option(
+    "--format", "formats", default="csv,png", metavar="LIST", show_default=True,
+    help="Outputs beside the result file: csv, labels, geojson, gpkg, roi, png.",
+)  # fmt: skip
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True,
+    help="The same seed gives the same objects.",
+)  # fmt: skip
+jobs = click.option(
+    "--jobs", type=int, metavar="N", help="Threads; results do not depend on it. [default: all]"
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+json = click.option("--json", "as_json", is_flag=True, help="Print each outcome as a JSON line.")
+
+
+def _silence(_context: click.Context, _option: click.Parameter, quiet: bool) -> None:
+    if quiet:
+        logging.getLogger("mpp").setLevel(logging.WARNING)
+
+
+quiet = click.option(
+    "-q", "--quiet", is_flag=True, expose_value=False, callback=_silence,
+    help="No progress and no messages, except problems.",
+)  # fmt: skip
+
+
+def _group(name: str, combine: Callable[..., Any], **options: dict[str, Any]) -> Callable:
+    """A decorator that adds `options`, and passes `combine(**their values)` as `name`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def combined(**values: Any) -> None:
+            own = {key: values.pop(key) for key in options}
+            command(**values, **{name: combine(values, **own)})
+
+        for key, settings in reversed(options.items()):
+            click.option(f"--{key.replace('_', '-')}", **settings)(combined)
+        return combined
+
+    return decorate
+
+
+def _model(others: dict[str, Any], preset: str | None, model: Path | None, **entries: Any) -> Any:
+    from mpp.detector.model_file import choose_model
+
+    settings = {}
+    for setting in entries.pop("set"):
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set {setting} has no value. Write KEY=VALUE, such as cost=200.")
+        settings[key] = value
+    settings["search.steps"] = entries.pop("steps") or settings.get("search.steps")
+    given = {key: value for key, value in entries.items() if value is not None}
+    return choose_model(model, preset, settings | given, evidence=bool(others.get("evidence")))
+
+
+model = _group(
+    "model",
+    _model,
+    preset={"metavar": "NAME", "help": "What to look for; `mpp model` lists the presets."},
+    model={"type": Path, "metavar": "FILE", "help": "A model file, instead of a preset."},
+    set={"multiple": True, "metavar": "KEY=VALUE", "help": "Change any entry of the model."},
+    shape={"metavar": "LIST", "help": "ellipse, circle or rectangle; several for a mixture."},
+    diameter={"metavar": "SIZE", "help": "Typical (24, 8um) or a range (10:40); else estimated."},
+    polarity={"metavar": "bright|dark", "help": "Of the objects; else estimated."},
+    steps={"type": click.IntRange(min=1), "metavar": "N", "help": "Annealing steps per image."},
+)
+"""The command receives `model`, a `Model`."""
+
+reading = _group(
+    "reading",
+    lambda _, **given: {key: value for key, value in given.items() if value is not None},
+    channel={"metavar": "C", "help": "The channel to search, by number or name."},
+    project={
+        "type": click.Choice(["max", "mean"], case_sensitive=False),
+        "help": "Flatten stacks.",
+    },
+    mask={"type": Path, "metavar": "FILE", "help": "Search only here: an image or polygons."},
+    pixel_size={"metavar": "SIZE", "help": "Such as 0.65um, instead of the file's own."},
+)
+"""The command receives `reading`, keyword arguments for `mpp.io.image.open_planes`."""

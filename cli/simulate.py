@@ -1,0 +1,54 @@
+"""`mpp simulate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+from .report import Report
+
+
+@click.command()
+@options.output
+@options.model
+@click.option(
+    "--temperature",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="T",
+    help="Sample at this temperature, instead of annealing.",
+)
+@options.formats
+@options.seed
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 100_000),
+    default=1,
+    metavar="N",
+    help="Replicates, from --seed on.",
+)
+@options.jobs
+@options.scheduler
+@options.json
+@options.quiet
+def simulate(
+    output: Path,
+    model: Any,
+    temperature: float | None,
+    formats: str,
+    seed: int,
+    seeds: int,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Run a model with no image, in the model's own window."""
+    from mpp.detector.folder import Folder
+    from mpp.detector.outputs import format_names
+    from mpp.detector.simulate import at_temperature, replicate
+    from mpp.detector.workers import Workers
+
+    model, folder = at_temperature(model, temperature), Folder(output, format_names(formats))
+    with Workers(jobs, scheduler) as workers, Report(seeds, as_json) as report:
+        outcomes = replicate(model, range(seed, seed + seeds), folder, workers, report.progress)
+        report.follow(outcomes, output)

@@ -1,0 +1,178 @@
+"""Many images, or many seeds of a simulation, into one folder. Finished work is not done again."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from energies.errors import InputError
+from mpp.detector.evidence import open_evidence
+from mpp.detector.folder import Folder, fingerprint
+from mpp.detector.model import Model
+from mpp.detector.naming import Plane, absolute, assign_stems, find_inputs
+from mpp.detector.result import Result
+from mpp.detector.search import search
+from mpp.detector.sizes import span_ends
+from mpp.detector.workers import Workers
+from mpp.detector.workspace import prepare
+from mpp.io.atomic import prepare_folder
+from mpp.io.image import Image, open_planes
+from mpp.io.units import PIXELS, parse_length
+
+LARGE_PIXELS = 4096**2  # From here on the workers share an image's tiles, and not the images.
+
+
+class Outcome(NamedTuple):
+    """How one image ended. `facts` is its line of `--json`; a failure's has the key "error"."""
+
+    stem: str
+    facts: dict[str, Any]
+
+    @classmethod
+    def of(cls, stem: str, result: Result, skipped: bool = False) -> "Outcome":
+        origin, run = result.origin, result.run
+        facts = {"image": origin.path or origin.name, "plane": origin.plane, "result": stem}
+        facts |= {"count": len(result), "energy": run["energy"], "steps": run["steps"]}
+        facts |= {"seconds": round(result.seconds, 4), "seed": result.seed, "skipped": skipped}
+        if origin.checksum:  # A simulation has none of these.
+            facts |= {key: result.model.get(key) for key in ("diameter", "polarity")}
+            facts |= {"estimated": run["estimated"], "scale": origin.scale.describe()}
+        if result.count_interval:
+            facts["interval"] = result.count_interval
+        return cls(stem, facts)
+
+    @classmethod
+    def failure(cls, path: Path, error: Exception) -> "Outcome":
+        cause = str(error) if isinstance(error, InputError) else "Not enough memory. Use --jobs 1."
+        named = cause if path.name in cause else f"{path.name}: {cause}"
+        return cls(path.name, {"image": str(absolute(path)), "error": named})
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked for each image. `reading` is for `open_planes`."""
+
+    model: Model
+    seed: int = 0
+    confidence: bool = False
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    evidence: Path | None = None
+    evidence_channel: str | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """What a result must share with the request, besides its image and evidence."""
+        reading = {key: str(self.reading.get(key)) for key in ("channel", "project")}
+        return fingerprint(self.model.to_dict(), self.seed, self.confidence, reading)
+
+
+class Batch:
+    """The planes of some files and folders, each with the name of its outputs in `folder`."""
+
+    def __init__(self, arguments: Iterable[str | Path], request: Request, folder: Folder) -> None:
+        self.request = request
+        self.folder = Folder(folder.path.resolve(), folder.formats)  # Workers may be elsewhere.
+        self.failures: list[Outcome] = []
+        aids = [path for path in (request.reading.get("mask"), request.evidence) if path]
+        planes = list(self._survey(find_inputs(arguments, besides=aids)))
+        self._entries = self.folder.entries()
+        self.stems = assign_stems(planes, {s: entry.plane for s, entry in self._entries.items()})
+        for plane, stem in self.stems.items():
+            if plane.path.parent == self.folder.path:
+                self.folder.refuse_to_overwrite(stem)
+        if planes:
+            prepare_folder(folder.path)
+
+    def __len__(self) -> int:
+        return len(self.stems)
+
+    def run(self, workers: Workers, **watching: Any) -> Iterator[Outcome]:
+        """Each image's outcome as it ends, and then the tables. `watching` is for `search`."""
+        yield from self.failures
+        done, work = [], partial(_process, self.request, self.folder)
+        for shared, tasks in groupby(self._tasks(), key=self._shares_its_tiles):
+            by_tiles = partial(work, workers=workers, **watching)
+            for outcome in map(by_tiles, tasks) if shared else workers.map(work, tasks):
+                (self.failures if "error" in outcome.facts else done).append(outcome)
+                yield outcome
+        if done:
+            failures = [(Path(facts["image"]), facts["error"]) for _, facts in self.failures]
+            self.folder.write_tables([*self._earlier(), *(stem for stem, _ in done)], failures)
+
+    def _survey(self, paths: Sequence[Path]) -> Iterator[Plane]:
+        """Read the headers, and choose one unit so that the rows of all images can be compared."""
+        units: Counter[str] = Counter()
+        for path in paths:
+            try:
+                images = open_planes(path, **self.request.reading)
+            except InputError as error:
+                self.failures.append(Outcome.failure(path, error))
+                continue
+            units.update([images[0].scale.unit] if images[0].scale.metres else [])
+            yield from (Plane(absolute(path), image.plane, image.planes) for image in images)
+        diameter = self.request.model.diameter
+        asked = parse_length(span_ends(diameter)[-1])[1] if diameter else PIXELS
+        self._unit = max(units, key=units.__getitem__, default=None) if asked == PIXELS else asked
+
+    def _tasks(self) -> Iterator[tuple[str, Image]]:
+        """Files are opened again one by one, since an open image may hold its pixels."""
+        for path, planes in groupby(self.stems, key=lambda plane: plane.path):
+            images = open_planes(path, unit=self._unit, **self.request.reading)
+            yield from zip((self.stems[plane] for plane in planes), images, strict=True)
+
+    def _shares_its_tiles(self, task: tuple[str, Image]) -> bool:
+        return len(self) == 1 or task[1].height * task[1].width >= LARGE_PIXELS
+
+    def _earlier(self) -> list[str]:
+        """Results in the folder for other images, searched in the same way: they stay in its tables."""
+        return [
+            stem
+            for stem, (plane, request) in self._entries.items()
+            if request == self.request.fingerprint
+            and plane
+            and plane not in self.stems
+            and plane.path.exists()
+        ]
+
+
+def _process(request: Request, folder: Folder, task: tuple[str, Image], **sharing: Any) -> Outcome:
+    """A fault of the image is its outcome. A fault in writing would repeat, and ends the batch."""
+    stem, image = task
+    try:
+        evidence = request.evidence and open_evidence(
+            request.evidence, image, request.evidence_channel
+        )
+        stamp = {"request": request.fingerprint}
+        if evidence:
+            stamp["evidence_checksum"] = f"{evidence.checksum}:{evidence.channel}"
+        result = _finished(folder.load(stem), image, stamp, repeat=bool(sharing.get("observers")))
+        skipped = result is not None
+        if result is None:
+            workspace = prepare(image, request.model, evidence)
+            result = search(workspace, seed=request.seed, confidence=request.confidence, **sharing)
+            result.run.update(stamp)
+    except (InputError, MemoryError) as error:
+        return Outcome.failure(image.path or Path(image.name), error)
+    if not (skipped and folder.is_complete(stem)):
+        folder.write(stem, result)
+    return Outcome.of(stem, result, skipped)
+
+
+def _finished(
+    old: Result | None, image: Image, stamp: dict[str, str], repeat: bool
+) -> Result | None:
+    """`old` if it answers the request. Otherwise it will be replaced, which edits forbid."""
+    if old is None:
+        return None
+    same = all(old.run.get(key) == stamp.get(key) for key in ("request", "evidence_checksum"))
+    if same and old.origin.matches(image) and not repeat:
+        return old
+    if old.pool and old.pool.edits:
+        raise InputError(
+            f"The result for {image.name} has edits, which a new search would lose. "
+            "Choose another folder with -o, or delete that result."
+        )
+    return None

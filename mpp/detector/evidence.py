@@ -1,0 +1,41 @@
+"""Maps of probabilities, from ilastik or a network, that are searched instead of their image."""
+
+import re
+from pathlib import Path
+
+from energies.errors import InputError
+from mpp.io.image import Image, Source, open_image
+from mpp.io.readers import list_images
+
+
+def open_evidence(source: Source | Image, image: Image, channel: str | None = None) -> Image:
+    """The map for `image`: an array, a file, or the file named after it in a folder."""
+    if isinstance(source, str | Path) and Path(source).is_dir():
+        source = _named_after(image, Path(source))
+    evidence = open_image(source, plane=image.plane if image.planes > 1 else None, channel=channel)
+    if (evidence.height, evidence.width) != (image.height, image.width):
+        raise InputError(
+            f"The evidence {evidence.name} is {evidence.width} x {evidence.height} px and "
+            f"{image.name} is {image.width} x {image.height}. Give a map of the same size."
+        )
+    if len(evidence.channels) > 1:
+        raise InputError(
+            f"The evidence {evidence.name} has {len(evidence.channels)} channels, one for each "
+            "class. Say which holds the objects with --evidence-channel, counting from 1."
+        )
+    return evidence
+
+
+def _named_after(image: Image, folder: Path) -> Path:
+    """The map with the image's stem, or failing that with an ending as in STEM_Probabilities."""
+    stem = Path(image.name).stem
+    others = [path for path in list_images(folder) if path.resolve() != image.path]
+    pattern = re.compile(rf"{re.escape(stem)}[_. -]\D*", re.IGNORECASE)
+    maps = [path for path in others if path.stem == stem]
+    maps = maps or [path for path in others if pattern.fullmatch(path.stem)]
+    if len(maps) != 1:
+        raise InputError(
+            f"{folder} holds {len(maps)} maps for {image.name}. "
+            f"Keep one, named like {stem}.tif or {stem}_Probabilities.tif."
+        )
+    return maps[0]

@@ -1,0 +1,121 @@
+"""What to look for and how: the entries of a model file (docs/model-files.md)."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from energies.errors import InputError
+
+FORMAT = 1
+
+Positive = Annotated[float, Meta(gt=0, le=1e15)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e15)]
+Ratio = Annotated[float, Meta(ge=1, le=1000)]
+Whole = Annotated[int, Meta(ge=0, le=10**15)]
+Steps = Annotated[int, Meta(ge=1, le=10**15)]
+Span = float | str  # 24, "10:40", "8um" or "2m:30m"; a bare number is in image pixels.
+
+
+class EntryError(InputError):
+    """An entry of a model is wrong. `key` is its dotted path."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(key, problem)
+        self.key, self.problem = key, problem
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.problem}"
+
+
+class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table of a model file."""
+
+
+class Sizes(Section):
+    """The allowed shapes. `spread` is in multiples of a typical diameter."""
+
+    spread: tuple[Positive, Positive] = (0.35, 2.7)
+    aspect: Ratio | tuple[Ratio, Ratio] = 3.0
+    length: Span | None = None
+    width: Span | None = None
+
+
+class Count(Section):
+    """The reference law of the count. `density` is the mean per area of a typical object."""
+
+    law: Literal["poisson", "uniform"] = "poisson"
+    density: Positive = 0.1
+    mean: Positive | tuple[Positive, ...] | None = None
+    range: tuple[Whole, Whole] | None = None
+
+
+class Imaging(Section):
+    """How the image is shown to the energies. `context` is in typical radii."""
+
+    working_radius: Ratio | tuple[Ratio, Ratio] | None = None
+    assumed_pixel_size: str | None = None
+    raw: bool = False
+    context: Annotated[float, Meta(ge=0, le=1000)] = 6.0
+    merge: bool = False
+
+
+class Search(Section):
+    """The annealing. `effort` is in steps per expected object; `steps` overrides it."""
+
+    effort: Positive = 2000.0
+    steps: Steps | None = None
+    acceptance: str = "metropolis"
+    schedule: str = "geometric"
+    start: Positive | None = None
+    end: Positive | None = None
+    plateau: Steps | None = None
+    seconds: Positive | None = None
+    cached: bool = True
+    moves: dict[str, NonNegative] = field(default_factory=dict)
+
+
+class Confidence(Section):
+    """How energies become probabilities (docs/confidence.md). Without `spread`, uncalibrated."""
+
+    temperature: Positive | None = None
+    offset: Annotated[float, Meta(ge=-1e15, le=1e15)] = 0.0
+    spread: Annotated[float, Meta(ge=0, le=10)] | None = None
+
+
+class Model(Section):
+    """A marked point process, with the way to search it."""
+
+    format: Annotated[int, Meta(ge=1)] = FORMAT
+    description: str = ""
+    shape: str = "ellipse"
+    diameter: Span | None = None
+    polarity: Literal["bright", "dark"] | None = None
+    unary: str | float = "0"
+    binary: str | float = "0"
+    births: str | None = None
+    window: tuple[Positive, Positive] | None = None
+    parameters: dict[str, float | str] = field(default_factory=dict)
+    measures: dict[str, str] = field(default_factory=dict)
+    sizes: Sizes = Sizes()
+    count: Count = Count()
+    image: Imaging = Imaging()
+    search: Search = field(default_factory=Search)
+    confidence: Confidence = Confidence()
+
+    @property
+    def shapes(self) -> list[str]:
+        """The names in `shape`, each once."""
+        return list(dict.fromkeys(name.strip().lower() for name in self.shape.split(",")))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data with the defaults spelt out, so that a later release reads the same model."""
+        return _without_nones(msgspec.json.decode(msgspec.json.encode(self)))
+
+
+def _without_nones(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_nones(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value is not None
+    }

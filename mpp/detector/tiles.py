@@ -1,0 +1,109 @@
+"""Cut a large image into tiles, and keep the objects of overlapping tiles consistent.
+
+Each tile anneals its window anew with every object outside it held fixed, and replaces what the
+window held. Windows overlap, so each object is last decided by a tile that has it well inside or
+knows all its neighbours: a seam can neither double nor drop one.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+from mpp.detector.resample import Box
+from mpp.shapes.objects import Objects
+
+TILE_SIDE = 1024
+
+
+class Tile(NamedTuple):
+    """Boxes in working pixels, each within the next.
+
+    core    its share of the image; the cores of all tiles are a partition
+    window  where it places centres
+    box     the pixels that its energies see
+    """
+
+    place: tuple[int, int]
+    core: Box
+    window: Box
+    box: Box
+
+    @classmethod
+    def only(cls, whole: Box) -> "Tile":
+        return cls((0, 0), whole, whole, whole)
+
+    @property
+    def colour(self) -> tuple[int, int]:
+        """Tiles of one colour have a whole tile between them, and never interact."""
+        return self.place[0] % 2, self.place[1] % 2
+
+    @property
+    def around(self) -> Iterator[tuple[int, int]]:
+        row, column = self.place
+        return product((row - 1, row, row + 1), (column - 1, column, column + 1))
+
+
+def cut(shape: tuple[int, int], overlap: float, context: float, reach: float) -> list[Tile]:
+    """Tiles of nearly equal size. They depend on the image and the model, and on nothing else."""
+    overlap, context = math.ceil(overlap), math.ceil(context)
+    side = max(TILE_SIDE, 2 * (2 * overlap + reach))
+    rows, columns = (
+        pairwise(np.linspace(0, size, max(round(size / side), 1) + 1).astype(int).tolist())
+        for size in shape
+    )
+    tiles = []
+    for (row, (top, bottom)), (column, (left, right)) in product(*map(enumerate, (rows, columns))):
+        core = Box(top, left, bottom - top, right - left)
+        window = core.grown(overlap, shape)
+        tiles.append(Tile((row, column), core, window, window.grown(context, shape)))
+    return tiles
+
+
+def waves(tiles: Sequence[Tile]) -> list[list[Tile]]:
+    """The tiles by colour. Those of a wave can run at once, in any order."""
+    colours = sorted({tile.colour for tile in tiles})
+    return [[tile for tile in tiles if tile.colour == colour] for colour in colours]
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """Objects, with values for each."""
+
+    objects: Objects
+    columns: dict[str, np.ndarray]
+
+    @classmethod
+    def join(cls, parts: Sequence["Found"]) -> "Found":
+        columns = {k: np.concatenate([part.columns[k] for part in parts]) for k in parts[0].columns}
+        return cls(Objects.join([part.objects for part in parts]), columns)
+
+    def __getitem__(self, chosen: np.ndarray) -> "Found":
+        return Found(
+            self.objects[chosen], {k: values[chosen] for k, values in self.columns.items()}
+        )
+
+
+class Mosaic:
+    """The objects so far, in working pixels, filed under the tile that found them."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[tuple[int, int], Found] = {}
+
+    def near(self, tile: Tile) -> Objects | None:
+        """Those that `tile` may replace or meet. No tile of its own wave is among its neighbours."""
+        pieces = [self._pieces[place].objects for place in tile.around if place in self._pieces]
+        return Objects.join(pieces) if pieces else None
+
+    def replace(self, tile: Tile, found: Found) -> None:
+        for place in tile.around:
+            if place in self._pieces:
+                piece = self._pieces[place]
+                self._pieces[place] = piece[~tile.window.holds(piece.objects)]
+        self._pieces[tile.place] = found
+
+    def whole(self) -> Found:
+        return Found.join([self._pieces[place] for place in sorted(self._pieces)])
