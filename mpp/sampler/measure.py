@@ -1,4 +1,4 @@
-"""The value of a unary term on given objects, outside any process."""
+"""The value of a term on given objects, outside any chain."""
 
 import numpy as np
 
@@ -10,8 +10,16 @@ from mpp.shapes.objects import Objects
 
 
 def measure(term: Term, objects: Objects) -> np.ndarray:
+    """The value of a unary term for each object."""
     values = np.empty(len(objects))
     _measure(as_term(term), objects.rows, records(objects.forms), values)
+    return values
+
+
+def measure_pairs(term: Term, objects: Objects, pairs: np.ndarray) -> np.ndarray:
+    """The value of a binary term for each row (i, j) of `pairs`."""
+    values, pairs = np.empty(len(pairs)), np.ascontiguousarray(pairs, dtype=np.int64)
+    _measure_pairs(as_term(term), objects.rows, records(objects.forms), pairs, values)
     return values
 
 
@@ -19,3 +27,12 @@ def measure(term: Term, objects: Objects) -> np.ndarray:
 def _measure(term: Term, rows: np.ndarray, forms: np.ndarray, values: np.ndarray) -> None:
     for i in range(len(rows)):
         values[i] = term.unary(body_of(rows, i, forms))
+
+
+@compiled
+def _measure_pairs(
+    term: Term, rows: np.ndarray, forms: np.ndarray, pairs: np.ndarray, values: np.ndarray
+) -> None:
+    for k in range(len(pairs)):
+        first, second = body_of(rows, pairs[k, 0], forms), body_of(rows, pairs[k, 1], forms)
+        values[k] = term.binary(first, second)

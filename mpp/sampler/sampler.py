@@ -1,0 +1,90 @@
+"""The reversible-jump chain."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from energies.compiled import compiled
+from energies.errors import InputError
+from energies.random import Random, Seed
+from mpp.sampler.acceptance import RULES, Metropolis, Rule, checked
+from mpp.sampler.configuration import Configuration
+from mpp.sampler.energy import Energy
+from mpp.sampler.kernels import Kernel, Proposer, proposer_of
+from mpp.sampler.menu import Menu, call, menu
+from mpp.sampler.moves import default_kernels
+from mpp.sampler.process import Process
+from mpp.sampler.reference import Reference, reference_of
+from mpp.sampler.store import Store, index
+
+
+class Sampler:
+    """Proposes changes to configurations of `process` with `kernels`, and accepts them by a rule."""
+
+    def __init__(
+        self,
+        process: Process,
+        kernels: Sequence[Kernel] | None = None,
+        acceptance: Rule = Metropolis(),  # noqa: B008
+        seed: Seed = 0,
+    ) -> None:
+        self.process, self.rule = process, checked(acceptance)
+        self.kernels = tuple(default_kernels(process) if kernels is None else kernels)
+        self.tally = np.zeros((len(self.kernels), 2), np.int64)  # Proposed, accepted.
+        self._parts = (
+            proposer_of(self.kernels, process.shapes),
+            reference_of(process),
+            menu([self.rule], always=[rule() for rule in RULES.values()]),
+            Random.seeded(seed),
+            self.tally,
+        )
+        self._advance: Callable[..., int] | None = None
+
+    def __call__(self, configuration: Configuration, temperature: float, steps: int = 1) -> None:
+        """Take steps at one temperature. The configuration changes in place."""
+        self.run(configuration, np.full(steps, float(temperature)))
+
+    def run(self, configuration: Configuration, temperatures: np.ndarray) -> None:
+        """Take a step at each temperature. With none, only compile."""
+        temperatures = np.ascontiguousarray(temperatures, dtype=float)
+        if configuration.process is not self.process:
+            raise InputError("This configuration belongs to another process than the sampler.")
+        if not math.isfinite(configuration.energy):
+            raise InputError("The first objects have no finite energy: the model forbids them.")
+        if not temperatures.min(initial=1) > 0:
+            raise InputError(f"A temperature of {temperatures.min()} is not positive.")
+        while True:
+            args = configuration.store, configuration.terms, *self._parts, temperatures
+            self._advance = self._advance or _advance.specialise(*args)
+            temperatures = temperatures[self._advance(*args) :]
+            configuration.make_room()
+            if not len(temperatures):
+                return
+
+
+@compiled
+def _advance(
+    store: Store,
+    energy: Energy,
+    proposer: Proposer,
+    reference: Reference,
+    rule: Menu,
+    random: Random,
+    tally: np.ndarray,
+    temperatures: np.ndarray,
+) -> int:
+    """Take steps until the store must grow, and return how many."""
+    for step in range(len(temperatures)):
+        side = proposer.choose(random)
+        tally[index(side >> 1), 0] += 1
+        ratio = proposer.propose(side, store, reference, random)
+        if ratio > 0:
+            budget = call(rule, 0, "budget", (random.uniform(), ratio, temperatures[step]))
+            change = energy.change(store, budget)
+            if change <= budget and math.isfinite(change):
+                energy.commit(store, change)
+                tally[index(side >> 1), 1] += 1
+                if store.state[0].crowded:
+                    return step + 1
+    return len(temperatures)
