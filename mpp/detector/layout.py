@@ -42,7 +42,7 @@ class Shapes:
         """A value for each row, from one for each shape."""
         return values[self._order]
 
-    mean = total
+    mean = greatest = total
 
 
 class Footprints:
@@ -77,6 +77,11 @@ class Footprints:
         mean = self.total(values * self._areas) / self.total(self._areas)
         return mean > 0 if values.dtype == bool else mean
 
+    def greatest(self, values: np.ndarray) -> np.ndarray:
+        greatest = np.full(len(self.ids), -np.inf)
+        np.maximum.at(greatest, self._rows, values)
+        return greatest
+
 
 Layout = Shapes | Footprints
 
@@ -106,7 +111,8 @@ def _unions(parts: np.ndarray, rows: np.ndarray, gap: float) -> np.ndarray:
     """The union of the parts of each row, with the slits narrower than `gap` closed."""
     import shapely
 
-    order, sizes = np.argsort(rows, kind="stable"), np.bincount(rows)
+    # Sorted by place, so that rounding does not depend on the order in which they were found.
+    order, sizes = np.lexsort((*shapely.bounds(parts).T, rows)), np.bincount(rows)
     starts = np.cumsum(sizes) - sizes
     unions = parts[order[starts]]
     for row in np.flatnonzero(sizes > 1):

@@ -39,6 +39,7 @@ class Origin(msgspec.Struct, frozen=True):
     checksum: str | None = None
     plane: int = 1
     planes: int = 1
+    position: dict[str, int] = {}
     channel: str | None = None
     project: str | None = None
     scale: Scale = Scale()
@@ -56,6 +57,7 @@ class Origin(msgspec.Struct, frozen=True):
             image.checksum,
             image.plane,
             image.planes,
+            image.position,
             image.channel,
             image.project,
             image.scale,

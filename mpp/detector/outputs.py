@@ -7,7 +7,7 @@ from typing import NamedTuple
 from energies.errors import InputError, suggest
 from mpp.detector.result import Result
 from mpp.detector.result_file import SUFFIX, find_results, load, stem_of, write_result
-from mpp.io.atomic import atomic, prepare_folder
+from mpp.io.atomic import prepare_folder
 from mpp.io.tables import write_csv
 
 
@@ -43,15 +43,13 @@ def _rois(result: Result, path: Path) -> None:
     from mpp.io.rois import write_rois
 
     plane = result.origin.plane if result.origin.planes > 1 else 0
-    write_rois(path, result.layout.ids, result.geometries(), plane)
+    write_rois(path, result.layout.ids, result.geometries(), plane, result.origin.position)
 
 
 def _overlay(result: Result, path: Path) -> None:
-    from mpp.plot.overlay import write_overlay
+    from mpp.detector.overlay_file import write_overlay
 
-    title = f"{result.origin.name}: {len(result)} objects"
-    with atomic(path) as draft:
-        write_overlay(draft, result.open_image(), result.objects, title=title, groups=result.groups)
+    write_overlay(result, path)
 
 
 FORMATS = {
@@ -62,6 +60,7 @@ FORMATS = {
     "roi": Format(".rois.zip", _rois),
     "png": Format(".overlay.png", _overlay),
 }
+LEFT_OUT = Format(".left-out.csv", lambda result, path: _csv(result.left_out(), path))
 RESULT = Format(SUFFIX, write_result)
 
 
@@ -89,7 +88,8 @@ def write_outputs(
     result: Result, folder: str | Path, formats: str | Iterable[str], stem: str
 ) -> list[Path]:
     """Write the formats and then the result file, whose presence thus marks finished work."""
-    return _write(result, folder, stem, [*_formats(formats), RESULT])
+    doubts = [LEFT_OUT] if result.count_interval else []
+    return _write(result, folder, stem, [*_formats(formats), *doubts, RESULT])
 
 
 def export_files(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 from energies.errors import InputError
 from mpp.detector.layout import Footprints, Layout, Shapes, group_ids
 from mpp.detector.origin import Origin
+from mpp.detector.pool import Pool
 from mpp.detector.survey import Searched, Survey, resurvey, survey
 from mpp.io.image import Image
 from mpp.io.raster import Box
@@ -36,6 +38,7 @@ class Result:
     merge_gap  if given, shapes within so many pixels of each other make one row, a footprint
     model      the model with every estimate filled in, as plain data
     run        energy, steps, acceptance and trace, as plain data
+    pool       the candidates and the edits, after `confidence=True` or an edit
     seconds    the time spent annealing; not saved, as files must not differ between runs
     source     the open image, if the result has not been through a file
     """
@@ -50,7 +53,7 @@ class Result:
     model: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     run: dict[str, Any] = field(default_factory=dict)
-    confidence: dict[str, Any] | None = None
+    pool: Pool | None = None
     versions: dict[str, str] = field(default_factory=lambda: dict(_VERSIONS))
     seconds: float = 0.0
     source: Image | None = None
@@ -62,14 +65,17 @@ class Result:
         objects: Objects,
         scores: np.ndarray,
         *,
+        columns: dict[str, np.ndarray] | None = None,
         merge_gap: float | None = None,
         **fields: Any,
     ) -> Result:
         """Number and measure the shapes found in an image, or in an `Origin.simulated` window.
 
-        The shapes keep their order. The rows are numbered from 1 in reading order.
+        The rows are numbered from 1 in reading order, and the shapes are sorted by their ids.
         """
-        ids = _numbered(objects, merge_gap)
+        order = np.argsort(_numbered(objects, merge_gap))
+        objects, ids, scores = objects[order], np.arange(1, len(order) + 1), np.take(scores, order)
+        columns = {name: np.take(values, order) for name, values in (columns or {}).items()}
         layout = _layout(objects, ids, merge_gap)
         if isinstance(image, Origin):
             left, top, right, bottom = image.window
@@ -79,8 +85,9 @@ class Result:
         else:
             measured = survey(image, objects, ids, layout)
             fields["source"], image = image, Origin.of(image)
-        scores = np.asarray(scores, float)
-        result = cls(objects, ids, scores, image, measured, merge_gap=merge_gap, **fields)
+        result = cls(
+            objects, ids, scores.astype(float), image, measured, columns, merge_gap, **fields
+        )
         vars(result)["layout"] = layout
         return result
 
@@ -120,6 +127,8 @@ class Result:
         table |= layout.measure(scale.matrices(layout.centres))
         table["score"] = layout.total(self.scores)
         table |= {name: layout.mean(np.asarray(values)) for name, values in self.columns.items()}
+        if "probability" in table:  # A footprint is there if any of its shapes is.
+            table["probability"] = layout.greatest(self.columns["probability"])
         if regions := self.origin.regions():
             table["region"] = regions.name_at(layout.centres)
         return table | self.survey.columns
@@ -173,17 +182,42 @@ class Result:
 
         return notebook_html(self)
 
-    def pin(self, x: float, y: float) -> Result:
-        """A new result with an object at this place."""
+    @property
+    def count_interval(self) -> tuple[int, int] | None:
+        """A 90 % interval for the true count, if confidence was asked for. It holds `len(self)`."""
+        if not (self.pool and self.pool.odds and self.pool.candidates.weighing):
+            return None
+        rows_per_shape = len(self) / len(self.ids) if len(self) else 1
+        low, high = rows_per_shape * self.pool.odds.interval(
+            self.pool.candidates.weighing.spread or 0
+        )
+        return min(math.floor(low), len(self)), max(math.ceil(high), len(self))
+
+    def left_out(self, least: float = 0.25) -> Result:
+        """The candidates that are not shown, though their probability is at least `least`."""
+        if not (self.pool and self.pool.odds):
+            raise InputError("This result has no probabilities. Detect again with confidence.")
+        likely = np.flatnonzero(self.pool.odds.probabilities >= least) + 1
+        others = self.showing(self.pool, np.setdiff1d(likely, self.ids))
+        return replace(others, pool=None, merge_gap=None)
+
+    def showing(self, pool: Pool, ids: np.ndarray) -> Result:
+        """A new result whose shapes are these candidates of `pool`."""
+        objects, scores = pool.candidates.objects[ids - 1], -pool.candidates.energies[ids - 1]
+        columns = pool.columns(ids)
+        return replace(self, objects=objects, ids=ids, scores=scores, columns=columns, pool=pool)
+
+    def pin(self, *place: Any) -> Result:
+        """A new result with an object at `x, y`, or with those in a box or polygon made certain."""
         from mpp.detector import edits
 
-        return edits.pin(self, x, y)
+        return edits.edit(self, pin=[place[0] if len(place) == 1 else place])
 
     def forbid(self, *place: Any) -> Result:
-        """A new result with no object at `x, y`, or in a region."""
+        """A new result with no object at `x, y`, or in a box or polygon."""
         from mpp.detector import edits
 
-        return edits.forbid(self, *place)
+        return edits.edit(self, forbid=[place[0] if len(place) == 1 else place])
 
     def undo(self) -> Result:
         """A new result without the last edit."""

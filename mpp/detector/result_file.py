@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 
 from energies.errors import InputError
 from mpp.detector.origin import Origin
+from mpp.detector.pool_file import StoredPool
 from mpp.detector.result import Result
 from mpp.detector.survey import Searched, Survey
 from mpp.io.atomic import atomic
@@ -21,11 +22,17 @@ SUFFIX = ".mpp.json"
 
 Id = Annotated[int, msgspec.Meta(ge=1, lt=1 << 32)]
 HalfAxis = Annotated[float, msgspec.Meta(gt=0)]
-Column = list[bool | int | float | None]
 
 
 class Header(msgspec.Struct):
     format: int
+
+
+class Column(msgspec.Struct):
+    """A missing number is null. The type is stated for the sake of empty lists."""
+
+    type: Literal["bool", "int", "float"]
+    values: list[bool | int | float | None]
 
 
 class StoredForm(msgspec.Struct):
@@ -62,7 +69,7 @@ class StoredResult(Header):
     objects: StoredObjects
     measured_ids: list[Id]
     measured: dict[str, Column]
-    confidence: dict[str, Any] | None
+    pool: StoredPool | None
 
 
 def write_result(result: Result, path: Path) -> None:
@@ -85,11 +92,11 @@ def write_result(result: Result, path: Path) -> None:
             *objects.rows[:, :5].T.tolist(),
             objects.rows[:, 5].astype(int).tolist(),
             result.scores.tolist(),
-            _lists(result.columns),
+            _stored(result.columns),
         ),
         survey.rows.tolist(),
-        _lists(survey.columns),
-        result.confidence,
+        _stored(survey.columns),
+        StoredPool.of(result.pool) if result.pool else None,
     )
     encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode
     # A line for each entry, so that the head of a large file can be read by eye.
@@ -113,7 +120,7 @@ def load(path: str | Path) -> Result:
         return _restored(msgspec.json.decode(text, type=StoredResult), path.parent)
     except InputError:
         raise
-    except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
+    except (OSError, ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f"{path.name} cannot be read as a result ({error}). "
             f"Give a {SUFFIX} file as mpp wrote it."
@@ -156,17 +163,19 @@ def _restored(stored: StoredResult, folder: Path) -> Result:
         stored.model,
         stored.seed,
         stored.run,
-        stored.confidence,
+        stored.pool.restored(objects, ids) if stored.pool else None,
         stored.versions,
     )
 
 
 def _check(stored: StoredResult) -> None:
     shapes, height, width = stored.objects, stored.image.height, stored.image.width
-    lists = [shapes.id, shapes.x, shapes.score, *shapes.columns.values()]
+    lists = [shapes.id, shapes.x, shapes.score, *(c.values for c in shapes.columns.values())]
     if len({len(set(shapes.id)), *map(len, lists)}) > 1:
         raise ValueError("its objects do not have one id and one value each")
-    if {len(stored.measured_ids), *map(len, stored.measured.values())} != {stored.count}:
+    if {len(stored.measured_ids), *(len(c.values) for c in stored.measured.values())} != {
+        stored.count
+    }:
         raise ValueError("its measurements do not match its count")
     if not set(shapes.kind) <= set(range(len(shapes.forms))):
         raise ValueError("an object has no form")
@@ -174,13 +183,13 @@ def _check(stored: StoredResult) -> None:
         raise ValueError(f"it claims an image of {height:,} x {width:,} pixels")
 
 
-def _lists(columns: dict[str, np.ndarray]) -> dict[str, Column]:
-    return {name: np.asarray(values).tolist() for name, values in columns.items()}
+def _stored(columns: dict[str, np.ndarray]) -> dict[str, Column]:
+    types: dict[str, Any] = {"b": "bool", "i": "int", "u": "int", "f": "float"}
+    return {name: Column(types[v.dtype.kind], v.tolist()) for name, v in columns.items()}
 
 
 def _arrays(columns: dict[str, Column]) -> dict[str, np.ndarray]:
-    """JSON has null where a number is missing."""
-    return {name: np.array(v, float if None in v else None) for name, v in columns.items()}
+    return {name: np.array(column.values, column.type) for name, column in columns.items()}
 
 
 def _methods(result: Result) -> str:
@@ -192,6 +201,8 @@ def _methods(result: Result) -> str:
     settings += [f"channel {origin.channel}"] if origin.channel else []
     settings += [f"{origin.project} projection"] if origin.project else []
     settings += [f"{result.run['steps']} steps"] if "steps" in result.run else []
+    if result.pool and result.pool.edits:
+        settings.append(f"{len(result.pool.edits)} manual edits")
     done = "detected by simulated annealing of" if origin.checksum else "drawn from"
     return (
         f"Objects were {done} a marked point process with mpp {result.versions.get('mpp-detect')} "

@@ -33,8 +33,8 @@ def summarise(result: Result) -> dict[str, Any]:
     """A result's row of summary.csv."""
     table, scale, area = result.measurements, result.origin.scale, result.survey.searched.area
     row: dict[str, Any] = {"count": len(result)}
-    if result.confidence and result.confidence.get("interval"):
-        row["count_low"], row["count_high"] = result.confidence["interval"]
+    if interval := result.count_interval:
+        row["count_low"], row["count_high"] = interval
     row |= {"unit": scale.unit, "pixel_size": scale.size, **_density(len(result), area)}
     if "pixels" in table:
         covered = table["pixels"] @ np.linalg.det(scale.matrices(result.layout.centres))
@@ -119,6 +119,7 @@ def _old_rows(path: Path) -> Iterator[dict[str, str]]:
 def _batch_rows(stem: str, result: Result) -> dict[str, Columns]:
     origin = result.origin
     place = {"folder": origin.folder, "file": origin.name, "plane": origin.plane, "result": stem}
+    place |= {axis.lower(): index for axis, index in origin.position.items()}
     tables: dict[str, Columns] = {
         SUMMARY: _as_columns([place | summarise(result)]),
         OBJECTS: result.measurements

@@ -3,6 +3,7 @@
 It is measured by windows and kept in the result, so that outputs never need the image.
 """
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -68,6 +69,8 @@ def survey(image: Image, objects: Objects, ids: np.ndarray, layout: Layout) -> S
     tally, ground = _Tally(image, layout), _Ground(image)
     for box in blocks(image.height, image.width, BLOCK, BLOCK):
         ground.add(box, tally.add(box))
+    if not ground.area:
+        logging.getLogger("mpp").warning(f"{image.name}: every pixel is masked or has no data.")
     return Survey(objects, ids, layout.ids, tally.columns(), ground.searched())
 
 

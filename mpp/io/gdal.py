@@ -43,7 +43,7 @@ class GdalRaster(Raster):
                 Path(name) for name in dataset.files if not name.endswith((".aux.xml", ".ovr"))
             ]
             self.files = tuple(dict.fromkeys([path, *parts]))
-            if not dataset.transform.is_identity or dataset.crs:
+            if not dataset.transform.is_identity:
                 self.scale = map_scale(dataset.transform[:6], dataset.crs, *dataset.shape)
 
     def _check(self, dataset: Any) -> None:
@@ -74,7 +74,7 @@ class GdalRaster(Raster):
             valid &= dataset.read_masks(self.bands, window=window).any(axis=0)
         if self.alpha:
             valid &= dataset.read(self.alpha[0], window=window) != 0
-        if self.palette is not None:
+        if self.palette is not None and not self.as_stored:
             colours = self.palette[:, bands[0]]
             return colours[:3], valid & (colours[3] != 0)
         packing = np.array([dataset.scales, dataset.offsets])[:, np.subtract(self.bands, 1)]
@@ -87,7 +87,8 @@ def read_onto(raster: Raster, scale: Scale, box: Box) -> Pixels:
     """A window of another image's grid, filled with the nearest pixels of `raster`."""
     assert isinstance(raster, GdalRaster) and scale.transform
     top, left, height, width = box
-    corner = rasterio.Affine(*scale.transform) * rasterio.Affine.translation(left, top)
+    a, b, c, d, e, f = scale.transform
+    corner = rasterio.Affine(a, b, c + a * left + b * top, d, e, f + d * left + e * top)
     grid = {"crs": scale.crs, "transform": corner, "height": height, "width": width}
     with _open(raster.files[0]) as dataset, WarpedVRT(dataset, **grid) as warped:
         return raster.read_from(warped, (0, 0, height, width))

@@ -64,6 +64,16 @@ class Image:
             return (self.channel,)
         return (*RGB, *(n for n in names if n not in RGB)) if set(RGB) <= set(names) else names
 
+    @property
+    def position(self) -> dict[str, int]:
+        """The plane's depth "Z" and time "T", from 1, where the file names them."""
+        place = np.unravel_index(self.layers[0], [length for _, length in self.raster.stack])
+        return {
+            axis: int(index) + 1
+            for (axis, length), index in zip(self.raster.stack, place, strict=True)
+            if axis in ("T" if self.project else "ZT") and min(length, self.planes) > 1
+        }
+
     def with_scale(self, scale: Scale) -> "Image":
         return replace(self, scale=scale)
 

@@ -85,6 +85,7 @@ def open_mask(source: str | Path | np.ndarray | Mask, image: Raster) -> Mask:
     if isinstance(source, str | Path) and Path(source).suffix.lower() in POLYGON_SUFFIXES:
         return _regions(existing_file(source), image)
     mask = open_raster(source)
+    mask.as_stored = True  # 0 is outside, whatever its colour.
     if mask.planes > 1:
         raise InputError(
             f"The mask {mask.name} has {mask.planes} planes. Give one with a single plane."

@@ -32,7 +32,7 @@ class PictureRaster(Raster):
         with picture:
             # The further frames of a camera's JPEG are previews.
             frames = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
-        self.stack = (("T", frames),)
+        self.stack = (("Q", frames),)
         self.height, self.width, samples = _decode(path, self.modified, 0).shape
         self.channels = RGB if samples >= 3 else numbered(1)
 
@@ -51,8 +51,9 @@ def _decode(path: Path, modified: int, frame: int) -> np.ndarray:
 
             return np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
         upright = ImageOps.exif_transpose(picture)
-        if upright.mode not in GREY_MODES or picture.format == "GIF":
-            upright = upright.convert("RGBA")
-        elif upright.has_transparency_data:
-            upright = upright.convert("LA")
+        grey = upright.mode in GREY_MODES and picture.format != "GIF"
+        if upright.has_transparency_data:
+            upright = upright.convert("LA" if grey else "RGBA")
+        elif not grey:
+            upright = upright.convert("RGB")
         return np.atleast_3d(np.asarray(upright))

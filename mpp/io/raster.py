@@ -34,6 +34,7 @@ class Raster(ABC):
     files     what the pixels come from, the image itself first
     channels  their names, without alpha; a channel that has none is called by its number
     stack     the axes along which planes lie and their lengths, slowest first
+    as_stored whether to leave a TIFF's palette, or its "0 is white", unapplied
     """
 
     height: int
@@ -42,6 +43,7 @@ class Raster(ABC):
     files: tuple[Path, ...] = ()
     stack: tuple[tuple[str, int], ...] = ()
     scale: Scale = Scale()
+    as_stored: bool = False
 
     @abstractmethod
     def read(self, plane: int, box: Box) -> Pixels:

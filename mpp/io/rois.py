@@ -17,8 +17,13 @@ AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED, ROI_TYPE.RECT, RO
 MOVE_TO, LINE_TO, CLOSE = 0, 1, 4
 
 
-def write_rois(path: Path, ids: np.ndarray, polygons: np.ndarray, plane: int = 0) -> None:
-    """A zip with a ROI per polygon, named by its id. `plane` counts from 1; 0 is every plane."""
+def write_rois(
+    path: Path, ids: np.ndarray, polygons: np.ndarray, plane: int, position: dict[str, int]
+) -> None:
+    """A zip with a ROI per polygon, named by its id.
+
+    `plane` and, in a hyperstack, its `position` in "Z" and "T" count from 1; 0 is every plane.
+    """
     digits = max(4, len(str(ids.max(initial=0))))
     points = (shapely.get_coordinates(polygons) + EDGE).astype(np.float32)
     outlines = np.split(points, np.cumsum(shapely.get_num_coordinates(polygons)))
@@ -28,6 +33,7 @@ def write_rois(path: Path, ids: np.ndarray, polygons: np.ndarray, plane: int = 0
         for k, number in enumerate(ids.tolist()):
             roi = ImagejRoi.frompoints(outlines[k][:-1], name=f"{number:0{digits}}")
             roi.version, roi.position, roi.roitype = SUB_PIXEL_VERSION, plane, ROI_TYPE.POLYGON
+            roi.z_position, roi.t_position = position.get("Z", 0), position.get("T", 0)
             if not simple[k]:
                 _make_composite(roi, polygons[k])
             archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())

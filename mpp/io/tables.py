@@ -112,11 +112,11 @@ def read_csv(path: str | Path, *required: Sequence[str]) -> Table:
     """
     path = existing_file(path)
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = re.sub(r"(?m)^# ?", "", path.read_text(encoding="utf-8-sig"))  # As NumPy heads it.
         for separator in SEPARATORS:
             rows = _filled_rows(text, separator)
             for _, (_, cells) in zip(range(HEADER_WITHIN), rows, strict=False):
-                header = [cell.lstrip("# ").lower() for cell in cells]
+                header = [cell.lower() for cell in cells]
                 if any(set(names) <= set(header) for names in required):
                     return _table(path, header, list(rows), separator)
     except (OSError, UnicodeError, csv.Error) as error:

@@ -42,7 +42,7 @@ _SPELLINGS = {
 def unit_named(spelling: str) -> str | None:
     """Our name for a unit of length, "px" included, or None if it is not one."""
     word = spelling.strip().casefold().replace("metre", "meter")
-    word = word if word == "s" else word.removesuffix("s")
+    word = word.removesuffix("s") if len(word) > 3 else word
     unit = _SPELLINGS.get(word, word)
     return unit if unit in METRES or unit == PIXELS else None
 
