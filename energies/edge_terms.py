@@ -1,0 +1,119 @@
+"""Unary terms that compare an object with the image's edges. None depends on the image's units."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from energies.algebra import Bounds, Term, unary
+from energies.body import Body
+from energies.compiled import called, inlined
+from energies.lookup import bilinear, inside, nearest
+from energies.scene import Scene
+from energies.slopes import blur, edge_field
+
+POINTS = 24
+CORE_POINTS, OF_POINTS = 18, 32  # The first inner points: those within 3/4 of the way out.
+UNSEEN = 0.27  # The agreement credited to a point beyond the image's data; a perfect one has 0.5.
+SIGNIFICANT = 7.0  # In standard deviations. The best of all outlines in pure noise has about 5.
+
+
+@unary
+class Edges(NamedTuple):
+    field: np.ndarray
+    typical_perimeter: float
+
+    def unary(self, shape: Body) -> float:
+        return _mean_agreement(self.field, shape) * shape.perimeter() / self.typical_perimeter
+
+
+@unary
+class InnerEdges(NamedTuple):
+    field: np.ndarray
+
+    def unary(self, shape: Body) -> float:
+        return _mean_inward(self.field, shape)
+
+    def bounds(self) -> Bounds:
+        return 0.0, 1.0
+
+
+@unary
+class NoiseLike(NamedTuple):
+    field: np.ndarray
+    grain: float  # The length of outline over which the noise is correlated.
+
+    def unary(self, shape: Body) -> float:
+        return min(max(1 - _significance(self.field, self.grain, shape) / SIGNIFICANT, 0.0), 1.0)
+
+    def bounds(self) -> Bounds:
+        return 0.0, 1.0
+
+
+def edges(image: Scene | np.ndarray) -> Term:
+    """How well the outline follows an edge, times its length in typical perimeters.
+
+    It is the mean over 24 points of (F · n)(cos⁸θ − ½), where F is the edge field, n the outward
+    normal and θ the angle between them: an edge that crosses the outline counts against it.
+    """
+    scene = Scene.of(image)
+    return Edges(scene.map(edge_field), 2 * math.pi * scene.radius)
+
+
+def inner_edges(image: Scene | np.ndarray) -> Term:
+    """From 0 to 1: edges inside that face the centre, as in a ring, or between two objects."""
+    return InnerEdges(Scene.of(image).map(edge_field))
+
+
+def noise_like(image: Scene | np.ndarray) -> Term:
+    """1 if the slope across the outline is nil, down to 0 once noise could not have made it."""
+    scene = Scene.of(image)
+    return NoiseLike(scene.map(edge_field), noise_grain(scene))
+
+
+def noise_grain(scene: Scene) -> float:
+    """The length over which white noise is correlated once it is blurred."""
+    return 2 * math.sqrt(math.pi) * blur(scene)
+
+
+@inlined
+def standard_score(total: float, points: int, length: float, grain: float) -> float:
+    """For a sum of slopes, each of unit noise, taken at `points` along a curve of `length`."""
+    return total / max(points, 1) * math.sqrt(min(length / grain, points))
+
+
+@called
+def _mean_agreement(field: np.ndarray, shape: Body) -> float:
+    total = 0.0
+    for k in range(POINTS):
+        x, y, nx, ny = shape.outline(k, POINTS)
+        fx, fy = bilinear(field, x, y, 0), bilinear(field, x, y, 1)
+        across = (fx * nx + fy * ny) / math.sqrt(nx * nx + ny * ny)
+        squared_cosine = across * across / (fx * fx + fy * fy + 1e-12)
+        seen = inside(field, x, y) and not math.isnan(across)
+        total += across * (squared_cosine**4 - 0.5) if seen else UNSEEN
+    return total / POINTS
+
+
+@called
+def _mean_inward(field: np.ndarray, shape: Body) -> float:
+    total = 0.0
+    for k in range(CORE_POINTS):
+        x, y = shape.inner(k, OF_POINTS)
+        dx, dy = shape.x - x, shape.y - y
+        inward = bilinear(field, x, y, 0) * dx + bilinear(field, x, y, 1) * dy
+        if inward > 0 and inside(field, x, y):
+            total += inward / math.sqrt(dx * dx + dy * dy)
+    return total / CORE_POINTS
+
+
+@called
+def _significance(field: np.ndarray, grain: float, shape: Body) -> float:
+    total, length, points = 0.0, 0.0, 0
+    for k in range(POINTS):
+        x, y, nx, ny = shape.outline(k, POINTS)
+        piece = math.sqrt(nx * nx + ny * ny)
+        slope = (nearest(field, x, y, 2) * nx + nearest(field, x, y, 3) * ny) / piece
+        if inside(field, x, y) and not math.isnan(slope):
+            total, length, points = total + slope, length + piece, points + 1
+    return standard_score(total, points, length, grain)

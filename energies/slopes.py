@@ -1,0 +1,99 @@
+"""The image's edges, freed of its units, its uneven light and its noise."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from energies.gradient_flux import gradient
+from energies.lookup import as_field
+from energies.scene import Scene
+
+TINY = 1e-20  # Keeps a constant image from dividing 0 by 0.
+RAYLEIGH_P20 = 0.668  # The 20th percentile of |∇I| in noise, in standard deviations.
+NOISE_PEAK = 4.0  # In the same units, the slope that noise reaches,
+CLEAR_PEAK = 10.0  # and the slope that it cannot disturb.
+
+
+def blur(scene: Scene) -> float:
+    """The width of the Gaussian under which edges are measured."""
+    return max(0.9, 0.075 * scene.radius)
+
+
+def window(scene: Scene, radii: float) -> int:
+    """The odd number of pixels nearest to so many typical radii."""
+    return 2 * int(radii * scene.radius / 2) + 1
+
+
+def edge_field(scene: Scene) -> np.ndarray:
+    """Four channels: F along x and y, then −∇I along x and y in units of the noise.
+
+    F = −∇I / (½ |∇I| + ½ the local maximum of |∇I| + a floor), taken on the denoised image, is
+    shorter than 1 and points out of bright objects, whether they are dim or glaring.
+    """
+    noise = scene.statistic(noise_level)
+    along_x, along_y, steepness = scene.map(denoised, noise).map(_slopes)
+    peak = ndimage.maximum_filter(steepness, window(scene, 1))
+    floor = scene.statistic(_edge_floor, noise)
+    scale = -1 / ((steepness + peak) / 2 + floor)
+    raw_x, raw_y, _ = scene.map(_slopes)
+    return masked_field(scene, along_x * scale, along_y * scale, raw_x / -noise, raw_y / -noise)
+
+
+def denoised(scene: Scene, noise: float) -> Scene:
+    """The scene, blurred wherever no edge nearby stands clear of the noise."""
+    size = window(scene, 1)
+    peak = ndimage.uniform_filter(ndimage.maximum_filter(scene.map(_slopes)[2], size), size)
+    clear = np.clip((peak / noise - NOISE_PEAK) / (CLEAR_PEAK - NOISE_PEAK), 0, 1)
+    blurred = ndimage.gaussian_filter(scene.grey, 0.15 * scene.radius)
+    return replace(scene, bands=(blurred + clear * (scene.grey - blurred))[None])
+
+
+def masked_field(scene: Scene, *channels: np.ndarray) -> np.ndarray:
+    """A field that is NaN where the scene has no data."""
+    field = as_field(*channels)
+    if scene.valid is not None:
+        field[~scene.valid] = np.nan
+    return field
+
+
+def pooled(samples: Sequence[Scene], maps: Sequence[np.ndarray]) -> np.ndarray:
+    """The values of a map of each sample at its valid pixels; a lone 0 if there is none."""
+    values = np.concatenate(
+        [
+            values.ravel() if sample.valid is None else values[sample.valid]
+            for sample, values in zip(samples, maps, strict=True)
+        ]
+    )
+    return values if len(values) else np.zeros(1, np.float32)
+
+
+def _slopes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    along_x, along_y = gradient(scene, blur(scene))
+    return along_x, along_y, np.sqrt(along_x**2 + along_y**2)
+
+
+def noise_level(samples: Sequence[Scene]) -> float:
+    """The standard deviation that noise gives to a component of the gradient.
+
+    The gentlest slopes tell it, unless objects crowd the image or its ground is clipped flat; so it
+    is kept near what the finest grain implies, which objects hardly touch (Immerkær, 1996).
+    """
+    steepness = pooled(samples, [sample.map(_slopes)[2] for sample in samples])
+    grain = pooled(samples, [_grain(sample.grey) for sample in samples]).std()
+    if_white = grain / (np.sqrt(8 * np.pi) * blur(samples[0]) ** 2)
+    gentle = np.percentile(steepness, 20) / RAYLEIGH_P20
+    return float(np.clip(gentle, if_white, 2.5 * if_white)) + TINY
+
+
+def _grain(grey: np.ndarray) -> np.ndarray:
+    """The second difference along both axes, scaled to leave white noise as strong as it was."""
+    return np.diff(np.diff(np.pad(grey, 1, "symmetric"), 2, axis=0), 2, axis=1) / 6
+
+
+def _edge_floor(samples: Sequence[Scene], noise: float) -> float:
+    """The slope below which an edge fades: that of the ground, and a share of the steepest."""
+    steepness = [sample.map(denoised, noise).map(_slopes)[2] for sample in samples]
+    gentle, steep = np.percentile(pooled(samples, steepness), [20, 99.5])
+    return float(gentle + 0.07 * steep + 0.1 * noise)

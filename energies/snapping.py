@@ -1,0 +1,148 @@
+"""Ellipses snapped onto the image's edges from a grid of circles: where objects might be.
+
+An ellipse here is a centre and the matrix that maps the unit circle onto it. In each round, rays
+from the centre look for the best edge near the outline; the first three harmonics of their
+stretches then move, scale and shear the ellipse.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from energies.births import BirthMap
+from energies.compiled import compiled, inlined
+from energies.edge_terms import noise_grain, standard_score
+from energies.lookup import inside, nearest
+from energies.scene import Scene
+from energies.slopes import edge_field
+
+RAYS = 16
+COSINES = np.cos(2 * np.pi * np.arange(RAYS) / RAYS)
+SINES = np.sin(2 * np.pi * np.arange(RAYS) / RAYS)
+REACHES = np.array([0.6, 0.45, 0.3, 0.2, 0.12, 0.0])  # Of a ray, by round; the last only scores.
+MOST_STEPS = 5  # Along a ray, on either side of the outline.
+LEAST_FIT = 0.2
+LEAST_SIGNIFICANCE = 5.0
+LIKELY_FIT = 0.35
+
+Floats = tuple[float, ...]
+SNAPPED = np.dtype([(name, "f8") for name in ("x", "y", "a", "b", "angle", "fit", "significance")])
+
+
+def outlines(image: Scene | np.ndarray, fill: float = 1.0) -> list[BirthMap]:
+    """Births at the ellipses that snap onto edges, with their size and angle.
+
+    `fill` scales the suggested half-axes: 0.89 gives rectangles the ellipses' areas.
+    """
+    return [Scene.of(image).map(_birth_map, float(fill))]
+
+
+def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
+    """SNAPPED records, worst first. `fit`, from 0 to 1, is the mean edge along the outline."""
+    height, width = field.shape[:2]
+    found = []
+    for radius in radii:
+        step = max(radius, 3.0)
+        y, x = np.mgrid[0 : height - 1 + step / 2 : step, 0 : width - 1 + step / 2 : step]
+        ellipses = np.zeros(x.size, SNAPPED)
+        ellipses["x"], ellipses["y"] = x.ravel(), y.ravel()
+        _snap_all(field, grain, float(radius), ellipses)
+        found.append(ellipses[ellipses["significance"] > LEAST_SIGNIFICANCE])
+    ellipses = np.concatenate(found)
+    return ellipses[np.argsort(ellipses["fit"], kind="stable")]
+
+
+def _birth_map(scene: Scene, fill: float) -> BirthMap:
+    radii = sorted({max(2.0, share * scene.radius) for share in (0.35, 0.7, 1.4)})
+    ellipses = snap(scene.map(edge_field), noise_grain(scene), radii)
+    height, width = scene.shape
+    cells = (
+        ellipses["y"].round().clip(0, height - 1).astype(int),
+        ellipses["x"].round().clip(0, width - 1).astype(int),
+    )
+    weight, a, b, angle = np.ones((4, height, width), np.float32)
+    weight[:] = 0
+    weight[cells] = ellipses["fit"] - LEAST_FIT
+    a[cells], b[cells], angle[cells] = fill * ellipses["a"], fill * ellipses["b"], ellipses["angle"]
+    return BirthMap(weight, a, b, angle, expected=_count_peaks(weight, scene.radius))
+
+
+def _count_peaks(weight: np.ndarray, radius: float) -> float:
+    from scipy.ndimage import maximum_filter
+
+    peaks = weight[(weight > 0) & (weight == maximum_filter(weight, 2 * round(0.7 * radius) + 1))]
+    return float(np.minimum(peaks / (LIKELY_FIT - LEAST_FIT), 1).sum())
+
+
+@compiled
+def _snap_all(field: np.ndarray, grain: float, radius: float, ellipses: np.ndarray) -> None:
+    for i in range(len(ellipses)):
+        ellipse = ellipses[i]
+        x, y, xu, xv, yu, yv = ellipse["x"], ellipse["y"], radius, 0.0, 0.0, radius
+        fit = significance = 0.0
+        for turn in range(len(REACHES)):
+            fit, significance, size, u1, v1, u2, v2 = _cast_rays(
+                field, grain, (x, y, xu, xv, yu, yv), REACHES[turn]
+            )
+            if not fit > LEAST_FIT:
+                break
+            x, y = x + xu * u1 + xv * v1, y + yu * u1 + yv * v1
+            xu, xv = xu * (size + u2) + xv * v2, xu * v2 + xv * (size - u2)
+            yu, yv = yu * (size + u2) + yv * v2, yu * v2 + yv * (size - u2)
+        if fit > LEAST_FIT:
+            ellipse["x"], ellipse["y"] = x, y
+            ellipse["a"], ellipse["b"], ellipse["angle"] = _axes(xu, xv, yu, yv)
+            ellipse["fit"], ellipse["significance"] = fit, significance
+
+
+@inlined
+def _cast_rays(field: np.ndarray, grain: float, ellipse: Floats, reach: float) -> Floats:
+    """The fit, its significance, and the harmonics 0, 1 and 2 of the stretches that it asks for."""
+    x, y, xu, xv, yu, yv = ellipse
+    fit = slopes = length = size = u1 = v1 = u2 = v2 = 0.0
+    seen = 0
+    for k in range(RAYS):
+        u, v = COSINES[k], SINES[k]
+        dx, dy, nx, ny = xu * u + xv * v, yu * u + yv * v, yv * u - yu * v, xu * v - xv * u
+        speed = math.sqrt(nx * nx + ny * ny)
+        nx, ny = nx / speed, ny / speed
+        edge, stretch = _best_edge(field, (x, y, dx, dy), nx, ny, reach)
+        slope = nearest(field, x + dx, y + dy, 2) * nx + nearest(field, x + dx, y + dy, 3) * ny
+        if inside(field, x + dx, y + dy) and not math.isnan(slope):
+            fit, slopes, seen = fit + edge, slopes + slope, seen + 1
+            length += speed * (2 * math.pi / RAYS)
+        pull = stretch * edge / (edge + 0.05) / RAYS  # A ray without an edge stays as it is.
+        size, u1, v1 = size + pull, u1 + 2 * pull * u, v1 + 2 * pull * v
+        u2, v2 = u2 + 2 * pull * (u * u - v * v), v2 + 4 * pull * u * v
+    significance = standard_score(slopes, seen, length, grain)
+    return fit / max(seen, 0.6 * RAYS), significance, 1 + size, u1, v1, u2, v2
+
+
+@inlined
+def _best_edge(
+    field: np.ndarray, ray: Floats, nx: float, ny: float, reach: float
+) -> tuple[float, float]:
+    """The best (F · n) cos²θ along a ray, nearer ones preferred, and the stretch that meets it."""
+    x, y, dx, dy = ray
+    steps = min(math.ceil(reach * math.sqrt(dx * dx + dy * dy)), MOST_STEPS)
+    best, best_stretch, stride = 0.0, 0.0, 1 / max(steps, 1)
+    for step in range(-steps, steps + 1):
+        far = step * stride
+        px, py = x + dx * (1 + reach * far), y + dy * (1 + reach * far)
+        fx, fy = nearest(field, px, py, 0), nearest(field, px, py, 1)
+        across = fx * nx + fy * ny
+        edge = across**3 / (fx * fx + fy * fy + 1e-12) * (1 - 0.3 * far * far)
+        if (edge > best) & inside(field, px, py):
+            best, best_stretch = edge, reach * far
+    return best, best_stretch
+
+
+@inlined
+def _axes(xu: float, xv: float, yu: float, yv: float) -> tuple[float, float, float]:
+    """The half-axes and angle of the image of the unit circle: a 2 x 2 singular decomposition."""
+    turn_cos, turn_sin, skew_cos, skew_sin = xu + yv, yu - xv, xu - yv, yu + xv
+    mean = math.sqrt(turn_cos * turn_cos + turn_sin * turn_sin) / 2
+    excess = math.sqrt(skew_cos * skew_cos + skew_sin * skew_sin) / 2
+    angle = (math.atan2(skew_sin, skew_cos) + math.atan2(turn_sin, turn_cos)) / 2
+    return mean + excess, abs(mean - excess), angle % math.pi
