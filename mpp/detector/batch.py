@@ -127,7 +127,7 @@ class Batch:
         return len(self) == 1 or task[1].height * task[1].width >= LARGE_PIXELS
 
     def _earlier(self) -> list[str]:
-        """Results in the folder for other images, searched in the same way: they stay in its tables."""
+        """The results here of other images, searched in the same way. The tables keep them."""
         return [
             stem
             for stem, (plane, request) in self._entries.items()

@@ -12,6 +12,7 @@ from energies.births import BirthMap
 from energies.errors import InputError
 from energies.scene import Scene
 from mpp.annealing.anneal import anneal
+from mpp.annealing.run import Run
 from mpp.annealing.stopping import Plateau, WallTime
 from mpp.detector import vocabulary
 from mpp.detector.expression import Functions, evaluate
@@ -22,6 +23,7 @@ from mpp.detector.workers import stop_if_abandoned
 from mpp.detector.workspace import Workspace
 from mpp.sampler.acceptance import RULES
 from mpp.sampler.counts import Poisson, UniformCount
+from mpp.sampler.kernels import Kernel
 from mpp.sampler.measure import measure
 from mpp.sampler.moves import default_kernels
 from mpp.sampler.process import Process, Window
@@ -72,7 +74,7 @@ class Problem:
         return maps
 
     @cached_property
-    def kernels(self) -> list[Any]:
+    def kernels(self) -> list[Kernel]:
         size = None if self.model.diameter is None else self.radius
         moves = self.model.search.moves
         return default_kernels(self.process, births=self.births, weights=moves, size=size)
@@ -89,8 +91,8 @@ class Problem:
         self,
         seed: int | Sequence[int],
         fixed: Objects | None = None,
-        observers: Sequence[Callable[[Any], None]] = (),
-    ) -> Any:
+        observers: Sequence[Callable[[Run], None]] = (),
+    ) -> Run:
         """Anneal the process, with the `fixed` objects held in place."""
         search = self.model.search
         limits = (Plateau, search.plateau), (WallTime, search.seconds)
@@ -130,8 +132,7 @@ class Problem:
             return [mean * self.share for mean in count.mean]
         if count.mean:
             return [count.mean * self.share / kinds] * kinds
-        left, top, right, bottom = self.window
-        objects_that_fit = (right - left) * (bottom - top) / (math.pi * self.radius**2)
+        objects_that_fit = self.window.area / (math.pi * self.radius**2)
         return [count.density * objects_that_fit / kinds] * kinds
 
 

@@ -4,8 +4,12 @@ import re
 from pathlib import Path
 
 from energies.errors import InputError
+from mpp.detector.resample import Levels
 from mpp.io.image import Image, Source, open_image
+from mpp.io.raster import blocks
 from mpp.io.readers import list_images
+
+ROUNDING = 0.01
 
 
 def open_evidence(source: Source | Image, image: Image, channel: str | None = None) -> Image:
@@ -24,6 +28,21 @@ def open_evidence(source: Source | Image, image: Image, channel: str | None = No
             "class. Say which holds the objects with --evidence-channel, counting from 1."
         )
     return evidence
+
+
+def evidence_levels(evidence: Image) -> Levels:
+    """Probabilities come as floats from 0 to 1, as a mask of 0 and 1, or in 8 or 16 bits."""
+    low = high = 0.0
+    for box in blocks(evidence.height, evidence.width, 2048, 2048):
+        bands, _ = evidence.read(box)
+        low, high = min(low, float(bands.min())), max(high, float(bands.max()))
+    for certain in (1,) if bands.dtype.kind == "f" else (1, 255, 65535):
+        if low >= -ROUNDING and high <= certain + ROUNDING:
+            return Levels(0.0, certain)
+    raise InputError(
+        f"The evidence {evidence.name} runs from {low:g} to {high:g}. "
+        "Give probabilities from 0 to 1; logits need a sigmoid first."
+    )
 
 
 def _named_after(image: Image, folder: Path) -> Path:

@@ -14,6 +14,7 @@ NonNegative = Annotated[float, Meta(ge=0, le=1e15)]
 Ratio = Annotated[float, Meta(ge=1, le=1000)]
 Whole = Annotated[int, Meta(ge=0, le=10**15)]
 Steps = Annotated[int, Meta(ge=1, le=10**15)]
+# msgspec 0.23 crashes on a bounded number in a union with a tuple: `check` bounds those.
 Span = float | str  # 24, "10:40", "8um" or "2m:30m"; a bare number is in image pixels.
 
 
@@ -36,7 +37,7 @@ class Sizes(Section):
     """The allowed shapes. `spread` is in multiples of a typical diameter."""
 
     spread: tuple[Positive, Positive] = (0.35, 2.7)
-    aspect: Ratio | tuple[Ratio, Ratio] = 3.0
+    aspect: float | tuple[Ratio, Ratio] = 3.0
     length: Span | None = None
     width: Span | None = None
 
@@ -46,14 +47,14 @@ class Count(Section):
 
     law: Literal["poisson", "uniform"] = "poisson"
     density: Positive = 0.1
-    mean: Positive | tuple[Positive, ...] | None = None
+    mean: float | tuple[Positive, ...] | None = None
     range: tuple[Whole, Whole] | None = None
 
 
 class Imaging(Section):
     """How the image is shown to the energies. `context` is in typical radii."""
 
-    working_radius: Ratio | tuple[Ratio, Ratio] | None = None
+    working_radius: float | tuple[Ratio, Ratio] | None = None
     assumed_pixel_size: str | None = None
     raw: bool = False
     context: Annotated[float, Meta(ge=0, le=1000)] = 6.0
@@ -106,7 +107,7 @@ class Model(Section):
     @property
     def shapes(self) -> list[str]:
         """The names in `shape`, each once."""
-        return list(dict.fromkeys(name.strip().lower() for name in self.shape.split(",")))
+        return list(dict.fromkeys(name.strip() for name in self.shape.split(",")))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data with the defaults spelt out, so that a later release reads the same model."""

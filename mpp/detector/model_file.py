@@ -15,6 +15,7 @@ from energies.errors import InputError, suggest
 from mpp.detector.model import FORMAT, EntryError, Model, Section
 
 MAX_BYTES = 100_000
+CASELESS = ("shape", "acceptance", "schedule")
 PRESETS = Path(str(files("mpp.data")))
 
 ModelLike = Model | Mapping[str, Any] | str | PathLike[str]
@@ -91,7 +92,8 @@ def _read(path: Path) -> Model:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise InputError(f"it is over the limit of {MAX_BYTES:,} characters")
-        table = tomllib.loads(text)
+        if not (table := tomllib.loads(text)):
+            raise InputError("it is empty")
     except OSError as error:
         raise InputError(f"Cannot read the model file {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
@@ -147,8 +149,14 @@ def _tidy(table: Mapping[str, Any], section: type[Section], prefix: str) -> dict
             value = value.strip().lower()
             if value not in choices:
                 raise EntryError(prefix + key, f"unknown {value!r}. {suggest(value, choices)}")
-        tidy[key] = value
+        tidy[key] = _lower_names(value) if key in CASELESS and isinstance(value, str) else value
     return tidy
+
+
+def _lower_names(text: str) -> str:
+    """Arguments are left as they are: they may name the user's parameters."""
+    name, bracket, arguments = text.partition("(")
+    return name.lower() + bracket + arguments
 
 
 def _is_section(kind: Any) -> bool:

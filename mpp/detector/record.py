@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from mpp.annealing.run import Run
+
 
 class Record(NamedTuple):
     """`acceptance` holds, for each kernel, how many changes were proposed and accepted."""
@@ -17,7 +19,7 @@ class Record(NamedTuple):
     trace: dict[str, Any]
 
     @classmethod
-    def of(cls, run: Any) -> "Record":
+    def of(cls, run: Run) -> "Record":
         return cls(run.steps, run.seconds, len(run.objects), run.acceptance, run.trace)
 
     @classmethod

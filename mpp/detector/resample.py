@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -139,18 +140,30 @@ class Resampled:
         return np.where(share > 0.5, resized / np.maximum(share, 0.5), np.float32(0)), share > 0.5
 
 
+def partition(shape: tuple[int, int], side: float) -> dict[tuple[int, int], Box]:
+    """Equal boxes of about `side` that cover an image, by row and column."""
+    rows, columns = (
+        pairwise(np.linspace(0, size, max(round(size / side), 1) + 1).astype(int).tolist())
+        for size in shape
+    )
+    return {
+        (row, column): Box(top, left, bottom - top, right - left)
+        for (row, (top, bottom)), (column, (left, right)) in product(
+            enumerate(rows), enumerate(columns)
+        )
+    }
+
+
 def sample(read: Callable[[Box], Patch], shape: tuple[int, int]) -> list[Patch]:
     """A fixed choice of windows with valid pixels, standing for the image; all of a small one."""
-    height, width = shape
     if max(shape) < WHOLE_SIDE:
-        return [patch for patch in [read(Box(0, 0, height, width))] if patch[1].any()]
-    rows, columns = max(height // SAMPLE_SIDE, 1), max(width // SAMPLE_SIDE, 1)
-    size = min(height, SAMPLE_SIDE), min(width, SAMPLE_SIDE)
+        return [patch for patch in [read(Box(0, 0, *shape))] if patch[1].any()]
+    cells = partition(shape, SAMPLE_SIDE)
+    places = list(cells)
     patches: list[Patch] = []
     pixels = 0
-    for cell in np.random.RandomState(0).permutation(rows * columns).tolist():
-        row, column = divmod(cell, columns)
-        bands, valid = read(Box(row * height // rows, column * width // columns, *size))
+    for index in np.random.RandomState(0).permutation(len(places)):
+        bands, valid = read(cells[places[index]])
         if valid.any():
             patches.append((bands, valid))
             pixels += int(valid.sum())

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from energies.errors import InputError
+from mpp.annealing.run import Run
 from mpp.detector.build import Problem, build, probe
 from mpp.detector.model import Model
 from mpp.detector.record import Record
@@ -115,7 +116,7 @@ class _Task:
     near: Objects | None
     seed: int
     confidence: bool
-    watchers: Sequence[Callable[[Any], None]]
+    watchers: Sequence[Callable[[Run], None]]
 
 
 class _Outcome(NamedTuple):
@@ -135,7 +136,11 @@ def _anneal_tile(task: _Task) -> _Outcome:
     kept = _on_valid_pixels(run.objects, problem)
     objects = run.objects[kept]
     columns = {SCORE: -run.unary[kept]} | problem.measures(objects)
-    after = objects if fixed is None else Objects.join([objects, fixed])
+    if before is None and kept.all():  # The chain has this sum already.
+        pair_energy = run.energy - run.unary.sum()
+    else:
+        after = Objects.join([objects, fixed or objects[:0]])
+        pair_energy = _pair_energy(process, after) - _pair_energy(process, before or objects[:0])
     gathered = None
     if task.confidence:
         from mpp.detector.confidence import gather
@@ -143,7 +148,7 @@ def _anneal_tile(task: _Task) -> _Outcome:
         gathered = gather(task.workspace, tile, problem, objects, seed)
     return _Outcome(
         Found(_shifted(objects, tile.box, 1), columns),
-        _pair_energy(process, after) - (0 if before is None else _pair_energy(process, before)),
+        pair_energy,
         Record.of(run),
         gathered,
     )
@@ -176,8 +181,8 @@ def _pair_energy(process: Process, objects: Objects) -> float:
     return float(process.links(objects)[2].sum()) + process.far * pairs
 
 
-def _in_image_pixels(observer: Observer, workspace: Workspace) -> Callable[[Any], None]:
-    def watch(state: Any) -> None:
+def _in_image_pixels(observer: Observer, workspace: Workspace) -> Callable[[Run], None]:
+    def watch(state: Run) -> None:
         objects = workspace.to_image(state.objects, workspace.whole)
         observer(Snapshot(objects, state.steps, state.planned, state.temperature, state.energy))
 

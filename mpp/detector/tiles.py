@@ -8,12 +8,12 @@ knows all its neighbours: a seam can neither double nor drop one.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from mpp.detector.resample import Box
+from mpp.detector.resample import Box, partition
 from mpp.shapes.objects import Objects
 
 TILE_SIDE = 1024
@@ -51,15 +51,10 @@ def cut(shape: tuple[int, int], overlap: float, context: float, reach: float) ->
     """Tiles of nearly equal size. They depend on the image and the model, and on nothing else."""
     overlap, context = math.ceil(overlap), math.ceil(context)
     side = max(TILE_SIDE, 2 * (2 * overlap + reach))
-    rows, columns = (
-        pairwise(np.linspace(0, size, max(round(size / side), 1) + 1).astype(int).tolist())
-        for size in shape
-    )
     tiles = []
-    for (row, (top, bottom)), (column, (left, right)) in product(*map(enumerate, (rows, columns))):
-        core = Box(top, left, bottom - top, right - left)
+    for place, core in partition(shape, side).items():
         window = core.grown(overlap, shape)
-        tiles.append(Tile((row, column), core, window, window.grown(context, shape)))
+        tiles.append(Tile(place, core, window, window.grown(context, shape)))
     return tiles
 
 
@@ -94,7 +89,7 @@ class Mosaic:
         self._pieces: dict[tuple[int, int], Found] = {}
 
     def near(self, tile: Tile) -> Objects | None:
-        """Those that `tile` may replace or meet. No tile of its own wave is among its neighbours."""
+        """Those that `tile` may replace or meet. No neighbour of it is in its own wave."""
         pieces = [self._pieces[place].objects for place in tile.around if place in self._pieces]
         return Objects.join(pieces) if pieces else None
 

@@ -11,12 +11,13 @@ from typing import Any
 import energies
 from energies.errors import InputError, suggest
 from energies.scene import Scene
-from mpp.annealing.schedules import SCHEDULES
+from mpp.annealing.schedules import SCHEDULES, Geometric
 from mpp.detector.expression import Functions, parse
 from mpp.detector.model import EntryError, Model
 from mpp.detector.sizes import SHAPES, Ruler, span_ends
 from mpp.io.units import parse_length
 from mpp.sampler.acceptance import RULES
+from mpp.sampler.counts import MOST_OBJECTS
 from mpp.sampler.moves import MOVES
 
 FOR_PART_WRITERS = {"unary", "binary", "part", "inlined", "called", "compiled"}
@@ -60,7 +61,8 @@ def values(model: Model, ruler: Ruler, radius: float) -> dict[str, float]:
 
 def schedules(model: Model) -> Functions:
     """The schedules, each given those of the model's temperatures that it has a use for."""
-    given = {"start": model.search.start, "end": model.search.end}
+    given: dict[str, Any] = {"start": model.search.start, "end": model.search.end}
+    given["schedule"] = Geometric(**given)  # For a schedule that wraps another.
 
     def preset(schedule: Callable[..., Any]) -> Callable[..., Any]:
         known = inspect.signature(schedule).parameters
@@ -82,6 +84,13 @@ def check(model: Model) -> None:
         if span is not None:
             with entry(key):
                 span_ends(span)
+    for key, number, least, most in [
+        ("sizes.aspect", model.sizes.aspect, 1, 1000),
+        ("image.working_radius", model.image.working_radius, 1, 1000),
+        ("count.mean", model.count.mean, 1e-9, MOST_OBJECTS),
+    ]:
+        if isinstance(number, float) and not least <= number <= most:
+            raise EntryError(key, f"{number:g} is out of range. Give {least:g} to {most:g}.")
     _check_count(model)
     _check_expressions(model)
 

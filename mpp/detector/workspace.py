@@ -11,6 +11,7 @@ import numpy as np
 
 from energies.errors import InputError
 from energies.scene import Scene
+from mpp.detector.evidence import evidence_levels
 from mpp.detector.model import Model
 from mpp.detector.resample import Box, Levels, Patch, Resampled, filled, sample
 from mpp.detector.sizes import Ruler, diameters, typical_diameter
@@ -105,7 +106,10 @@ def prepare(image: Image, model: Model, evidence: Image | None = None) -> Worksp
 
     With `evidence`, a map of probabilities as large as the image, that map is what is searched.
     """
-    levels = Levels() if model.image.raw else Levels.spanning(evidence or image)
+    if evidence:
+        levels = evidence_levels(evidence)
+    else:
+        levels = Levels() if model.image.raw else Levels.spanning(image)
     view = Resampled(image, levels, evidence=evidence)
     ruler = _ruler(image, model)
     diameter = typical_diameter(model, ruler)
@@ -116,7 +120,9 @@ def prepare(image: Image, model: Model, evidence: Image | None = None) -> Worksp
     diameter = typical_diameter(model, ruler)
     shrink = 1.0 if diameter is None else _shrink(model, ruler, diameter / 2)
     if model.polarity == "dark":
-        levels = Levels(levels.zero + (0 if model.image.raw else levels.unit), -levels.unit)
+        levels = Levels(
+            levels.zero + (0 if model.image.raw and not evidence else levels.unit), -levels.unit
+        )
     return Workspace(
         replace(view, levels=levels, shrink=shrink),
         model,

@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import scenes
+
+import mpp
+from energies.errors import InputError
+from mpp.annealing.schedules import SCHEDULES
+from mpp.detector.build import build
+from mpp.detector.detect import workspace_of
+from mpp.sampler.acceptance import RULES
+
+SCENE = scenes.discs()
+
+
+def detect(image=SCENE, **options):
+    return mpp.detect(image, **{"diameter": 20, "polarity": "bright"} | options)
+
+
+def test_no_option_is_needed():
+    result = mpp.detect(SCENE)
+    scenes.assert_found(result.objects)
+    assert result.measurements["equivalent_diameter_area"] == pytest.approx(20, abs=1)
+    assert result.model["polarity"] == "bright"
+
+
+def test_the_recorded_model_and_seed_repeat_the_run():
+    first = mpp.detect(SCENE, seed=3)
+    assert np.array_equal(mpp.detect(SCENE, first.model, seed=3).objects.rows, first.objects.rows)
+    assert not np.array_equal(mpp.detect(SCENE, seed=4).objects.rows, first.objects.rows)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [lambda v: v.astype(np.uint16) * 257, lambda v: v * 1e-6, lambda v: v + np.float32(1e4)],
+    ids=["uint16", "tiny", "offset"],
+)
+def test_the_images_units_change_nothing(convert):
+    eight_bits = scenes.discs(background=30, value=200, dtype=np.uint8)
+    expected = mpp.detect(eight_bits).objects.rows
+    assert len(expected) == 6
+    assert np.array_equal(mpp.detect(convert(eight_bits)).objects.rows, expected)
+
+
+def test_dark_objects_are_the_bright_ones_of_the_negative():
+    assert np.array_equal(detect(2000 - SCENE, polarity="dark").objects.rows, detect().objects.rows)
+
+
+@pytest.mark.parametrize("diameter", [None, 8, 20])
+@pytest.mark.parametrize(
+    "image",
+    [SCENE * 0, SCENE * 0 + 7, scenes.discs([]), SCENE * np.nan],
+    ids=["blank", "constant", "noise", "void"],
+)
+def test_empty_fields_have_no_objects(image, diameter):
+    assert len(mpp.detect(image, diameter=diameter)) == 0
+
+
+def test_a_large_object_is_found_in_place_through_shrinking():
+    image = scenes.ellipses((200, 300), [(190.3, 80.6, 80, 30, np.radians(30))])
+    result = detect(image, diameter=49)
+    scenes.assert_found(result.objects, [(190.3, 80.6)], within=0.25)
+    assert np.degrees(result.measurements["orientation"]) == pytest.approx(60, abs=2)
+
+
+def test_circles_stay_round_on_the_ground_with_oblong_pixels():
+    image = scenes.ellipses((200, 300), [(x, y, 20, 40, 0) for x, y in scenes.SIX])
+    result = detect(image, shape="circle", diameter="40m", pixel_size="2m,1m")
+    scenes.assert_found(result.objects)
+    assert result.measurements["equivalent_diameter_area"] == pytest.approx(40, abs=1.5)
+
+
+def test_voids_and_masks_make_no_object_and_hide_those_behind_them():
+    left = np.broadcast_to(np.arange(300) < 100, SCENE.shape)
+    scenes.assert_found(detect(mask=~left).objects, scenes.SIX[scenes.SIX[:, 0] > 100])
+    holed = np.where(scenes.discs([(100, 100)], noise=0) > 500, np.nan, SCENE)
+    scenes.assert_found(detect(holed, polarity=None).objects)
+
+
+@pytest.mark.parametrize("entry", [*(("acceptance", r) for r in RULES), ("cached", False)])
+def test_engine_choices_are_entries_of_the_model(entry):
+    scenes.assert_found(detect(settings=dict([entry])).objects, within=2)
+
+
+def test_each_schedule_is_an_entry_of_the_model():
+    calls = {name: name for name in SCHEDULES} | {"constant": "constant(0.01)"}
+    traces = [detect(settings={"schedule": c}).run["trace"]["temperature"] for c in calls.values()]
+    assert len(set(map(tuple, traces))) == len(SCHEDULES)
+
+
+def test_steps_moves_and_stopping_are_entries_of_the_model():
+    run = detect(steps=5000, settings={"moves.rotate": 0}).run
+    assert run["steps"] == 5000
+    assert set(run["acceptance"]) < set(detect(steps=5000).run["acceptance"])
+    assert detect(steps=10**12, settings={"seconds": 0.01}).run["steps"] < 10**12
+
+
+def test_a_mixed_process_tells_discs_from_squares():
+    image = scenes.discs(scenes.SIX[:3])
+    for x, y in scenes.SIX[3:].astype(int):
+        image[y - 9 : y + 10, x - 9 : x + 10] += 900
+    objects = detect(image, shape="circle,rectangle").objects
+    scenes.assert_found(objects, within=1.5)
+    assert list(objects.names) == list(np.where(objects.y < 100, "circle", "rectangle"))
+
+
+def test_observers_see_image_pixels_and_change_nothing():
+    image, seen = scenes.discs([(150, 100)], diameter=60), []
+    watched = detect(image, diameter=60, observers=[seen.append])
+    scenes.assert_found(seen[-1].objects, [(150, 100)])
+    assert np.array_equal(watched.objects.rows, detect(image, diameter=60).objects.rows)
+
+
+def test_a_result_leads_back_to_its_energies():
+    result = detect(diameter=30)
+    workspace = workspace_of(result)
+    process = build(workspace.model, workspace).process
+    objects = workspace.to_scene(result.objects, workspace.whole)
+    assert -process.unary_energies(objects) == pytest.approx(result.scores)
+    assert process.energy(objects) == pytest.approx(result.run["energy"])
+
+
+@pytest.mark.parametrize(
+    ("diameter", "message"),
+    [(0, "omit"), (400, "larger"), (0.5, "too small"), ((40, 10), "backwards"), ("8um", "pixel")],
+)
+def test_impossible_diameters_are_refused(diameter, message):
+    with pytest.raises(InputError, match=message):
+        detect(diameter=diameter)

@@ -1,0 +1,74 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+import scenes
+
+import mpp
+from energies.errors import InputError
+from mpp.detector import search, tiles
+from mpp.detector.build import build
+from mpp.detector.detect import workspace_of
+
+OPTIONS = {"diameter": 20, "polarity": "bright"}
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    monkeypatch.setattr(search, "WHOLE_SIDE", 0)
+    monkeypatch.setattr(tiles, "TILE_SIDE", 0)  # As small as the model's reach allows.
+
+
+@pytest.mark.parametrize("shape", [(64, 70_000), (1536, 1536), (5000, 3100)])
+@pytest.mark.parametrize("reach", [50, 700])
+def test_cores_cover_the_image_and_a_wave_never_interacts(shape, reach):
+    cut = tiles.cut(shape, overlap=24, context=72, reach=reach)
+    assert sum(tile.core.height * tile.core.width for tile in cut) == shape[0] * shape[1]
+    for wave in tiles.waves(cut):
+        for one, other in combinations((np.array(tile.window) for tile in wave), 2):
+            gaps = np.maximum(one[:2] - other[:2] - other[2:], other[:2] - one[:2] - one[2:])
+            assert gaps.max() > reach
+
+
+@pytest.mark.usefixtures("small_tiles")
+def test_seams_neither_double_nor_drop_for_any_number_of_jobs():
+    shape = (960, 960)  # Seams and their crossings pass through the centres of touching discs.
+    centres = scenes.lattice(shape, 20, jitter=0.3) + 9.5
+    centres = centres[(centres < 950).all(axis=1) & (abs(centres % 320 - 160) > 95).any(axis=1)]
+    image = scenes.discs(centres, shape, diameter=18)
+    one, two = (mpp.detect(image, jobs=jobs, **OPTIONS) for jobs in (1, 2))
+    assert one.run["tiles"] == 9
+    scenes.assert_found(one.objects, centres, within=2)
+    assert np.array_equal(one.objects.rows, two.objects.rows)
+
+
+@pytest.mark.usefixtures("small_tiles")
+def test_the_energy_counts_pairs_across_seams_once():
+    centres = np.array([(x + dx, 40) for x in range(40, 960, 40) for dx in (-8, 8)])
+    result = mpp.detect(scenes.discs(centres, (80, 960)), **OPTIONS)
+    workspace = workspace_of(result)
+    pairs = build(workspace.model, workspace).process.links(result.objects)[2].sum()
+    assert result.run["tiles"] > 1 and pairs > 0
+    assert result.run["energy"] == pytest.approx(pairs - result.scores.sum())
+
+
+@pytest.mark.parametrize("diameter", [20, None])
+def test_a_sparse_field_gives_what_a_tight_crop_does(diameter):
+    centres = scenes.SIX[:3]
+    result = mpp.detect(scenes.discs(centres, (2048, 2048)), diameter=diameter)
+    assert result.run["tiles"] == 4
+    scenes.assert_found(result.objects, centres)
+
+
+def test_objects_far_out_on_a_strip():
+    centres = [(2, 30), (20_000, 32), (39_000, 34)]
+    scenes.assert_found(
+        mpp.detect(scenes.discs(centres, (64, 40_000)), **OPTIONS).objects, centres, 3
+    )
+
+
+@pytest.mark.usefixtures("small_tiles")
+def test_a_model_that_cannot_be_tiled_is_refused_on_a_large_image(monkeypatch):
+    monkeypatch.setattr(search, "MAX_UNTILED_PIXELS", 1000)
+    with pytest.raises(InputError, match="must be tiled"):
+        mpp.detect(scenes.discs(), settings={"binary": "1 - overlap_ratio()"}, **OPTIONS)
