@@ -3,6 +3,8 @@
 Both kinds have `ids`, `names`, `centres` and `bounds`, in the order of the table's rows.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mpp.detector.measure import Measurements, measure_objects, measure_polygons
@@ -25,8 +27,8 @@ class Shapes:
         self.centres = self._objects.rows[:, :2]
         self.bounds = bounds_of(self._objects)
 
-    def polygons(self) -> np.ndarray:
-        return self._objects.polygons()
+    def polygons(self, rows: slice) -> np.ndarray:
+        return self._objects[rows].polygons()
 
     def paint(self, box: Box) -> np.ndarray:
         """For each pixel of a window, the row that owns it, from 1, or else 0."""
@@ -59,8 +61,8 @@ class Footprints:
         self.centres = shapely.get_coordinates(shapely.centroid(self._polygons))
         self.bounds = shapely.bounds(self._polygons)
 
-    def polygons(self) -> np.ndarray:
-        return self._polygons.copy()
+    def polygons(self, rows: slice) -> np.ndarray:
+        return self._polygons[rows].copy()
 
     def paint(self, box: Box) -> np.ndarray:
         near = touching(self.bounds, box)
@@ -119,7 +121,13 @@ def _unions(parts: np.ndarray, rows: np.ndarray, gap: float) -> np.ndarray:
         members = parts[order[starts[row] : starts[row] + sizes[row]]]
         grown = shapely.union_all(shapely.buffer(members, gap / 2, join_style="mitre"))
         closed = shapely.buffer(grown, -gap / 2, join_style="mitre")
-        unions[row] = shapely.simplify(
-            shapely.union_all([closed, *members], grid_size=GRID), 2 * GRID
-        )
-    return shapely.set_precision(unions, GRID)
+        union = shapely.union_all([_repaired(closed), *members])
+        unions[row] = shapely.simplify(shapely.set_precision(union, GRID), 2 * GRID)
+    return shapely.set_precision(_repaired(unions), GRID)
+
+
+def _repaired(polygons: Any) -> Any:
+    """Mitred buffers and simplified rings now and then cross themselves."""
+    import shapely
+
+    return shapely.make_valid(polygons, method="structure", keep_collapsed=False)

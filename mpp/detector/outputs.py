@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from energies.errors import InputError, suggest
 from mpp.detector.result import Result
 from mpp.detector.result_file import SUFFIX, find_results, load, stem_of, write_result
 from mpp.io.atomic import prepare_folder
-from mpp.io.tables import write_csv
+from mpp.io.tables import batches, write_csv
 
 
 class Format(NamedTuple):
@@ -27,23 +29,28 @@ def _labels(result: Result, path: Path) -> None:
     write_labels(path, result.labels, (origin.height, origin.width), origin.scale)
 
 
+def _polygons(result: Result) -> Iterator[np.ndarray]:
+    """Some at a time: all the polygons of a large result, and their copies, fill a gigabyte."""
+    return map(result.layout.polygons, batches(len(result)))
+
+
 def _geojson(result: Result, path: Path) -> None:
     from mpp.io.geojson import write_geojson
 
-    write_geojson(path, result.geometries(), result.measurements, result.origin.scale)
+    write_geojson(path, _polygons(result), result.measurements, result.origin.scale)
 
 
 def _gpkg(result: Result, path: Path) -> None:
     from mpp.io.gpkg import write_gpkg
 
-    write_gpkg(path, result.geometries(), result.measurements, result.origin.scale)
+    write_gpkg(path, _polygons(result), result.measurements, result.origin.scale)
 
 
 def _rois(result: Result, path: Path) -> None:
     from mpp.io.rois import write_rois
 
     plane = result.origin.plane if result.origin.planes > 1 else 0
-    write_rois(path, result.layout.ids, result.geometries(), plane, result.origin.position)
+    write_rois(path, result.layout.ids, _polygons(result), plane, result.origin.position)
 
 
 def _overlay(result: Result, path: Path) -> None:

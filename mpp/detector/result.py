@@ -155,7 +155,7 @@ class Result:
 
     def geometries(self) -> np.ndarray:
         """A shapely polygon for each row of the table, in pixels."""
-        return self.layout.polygons()
+        return self.layout.polygons(slice(None))
 
     def searched_area(self) -> Any:
         """The valid pixels within the mask, as a shapely geometry in pixels."""

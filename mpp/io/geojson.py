@@ -1,6 +1,8 @@
 """GeoJSON: RFC 7946 for an image with a coordinate system, QuPath's pixels for any other."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,36 +14,35 @@ import shapely.affinity
 from energies.errors import InputError
 from mpp.io.atomic import atomic
 from mpp.io.scale import EDGE, Scale
-from mpp.io.tables import ROWS_AT_ONCE, Columns
+from mpp.io.tables import Columns, batches
 
 PIXEL_DECIMALS = 4
 DEGREE_DECIMALS = 9  # A tenth of a millimetre: drone pictures have pixels of a centimetre.
 
 
-def write_geojson(path: Path, polygons: np.ndarray, columns: Columns, scale: Scale) -> None:
-    """A feature per polygon, with its row of `columns` as properties."""
+def write_geojson(
+    path: Path, polygons: Iterable[np.ndarray], columns: Columns, scale: Scale
+) -> None:
+    """A feature for each row of `columns`. The polygons come in batches."""
+    geometries = chain.from_iterable(_geometries(batch, scale) for batch in polygons)
     with atomic(path) as draft, draft.open("wb") as file:
         file.write(b'{"type":"FeatureCollection","features":[')
-        for k, feature in enumerate(_features(polygons, columns, scale)):
+        for k, (geometry, row) in enumerate(zip(geometries, _rows(columns), strict=True)):
+            properties = row if scale.crs else row | _for_qupath(row)
+            feature = {"type": "Feature", "geometry": geometry, "properties": properties}
             file.write((b",\n" if k else b"\n") + msgspec.json.encode(feature))
         file.write(b"\n]}\n")
 
 
-def _features(polygons: np.ndarray, columns: Columns, scale: Scale) -> Iterator[dict[str, Any]]:
-    numeric = [name for name, values in columns.items() if values.dtype.kind in "biuf"]
-    for start in range(0, len(polygons), ROWS_AT_ONCE):
-        part = slice(start, start + ROWS_AT_ONCE)
-        rows = zip(*(values[part].tolist() for values in columns.values()), strict=True)
-        for geometry, row in zip(_geometries(polygons[part], scale), rows, strict=True):
-            properties = dict(zip(columns, row, strict=True))
-            if not scale.crs:
-                properties |= _for_qupath(properties, numeric)
-            yield {"type": "Feature", "geometry": geometry, "properties": properties}
+def _rows(columns: Columns) -> Iterator[dict[str, Any]]:
+    for part in batches(len(columns["id"])):
+        for row in zip(*(values[part].tolist() for values in columns.values()), strict=True):
+            yield dict(zip(columns, row, strict=True))
 
 
-def _for_qupath(row: dict[str, Any], numeric: list[str]) -> dict[str, Any]:
+def _for_qupath(row: dict[str, Any]) -> dict[str, Any]:
     """QuPath shows numbers only from `measurements`, and takes anything else for an annotation."""
-    numbers = {name: float(row[name]) for name in numeric if row[name] == row[name]}
+    numbers = {k: float(v) for k, v in row.items() if not isinstance(v, str) and math.isfinite(v)}
     return {"objectType": "detection", "name": str(row["id"]), "measurements": numbers}
 
 

@@ -5,6 +5,9 @@ import numpy as np
 from mpp.io.raster import Box
 from mpp.io.scale import EDGE
 
+# Keeps pixel centres off the edges of polygons, where rounding would decide differently by window.
+NUDGE = (np.pi * 1e-6, np.e * 1e-6)
+
 
 def touching(bounds: np.ndarray, box: Box) -> np.ndarray:
     """The indices of the bounds (left, top, right, bottom) that reach into a window."""
@@ -21,6 +24,6 @@ def burn(polygons: np.ndarray, values: np.ndarray, box: Box) -> np.ndarray:
     top, left, height, width = box
     window = np.zeros((height, width), np.int32)
     if len(polygons):
-        corner = Affine.translation(left - EDGE, top - EDGE)
+        corner = Affine.translation(left - EDGE + NUDGE[0], top - EDGE + NUDGE[1])
         rasterize(zip(polygons, values.tolist(), strict=True), out=window, transform=corner)
     return window

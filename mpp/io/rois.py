@@ -1,7 +1,9 @@
 """ImageJ and Fiji regions of interest."""
 
 import zipfile
+from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,25 +20,36 @@ MOVE_TO, LINE_TO, CLOSE = 0, 1, 4
 
 
 def write_rois(
-    path: Path, ids: np.ndarray, polygons: np.ndarray, plane: int, position: dict[str, int]
+    path: Path,
+    ids: np.ndarray,
+    polygons: Iterable[np.ndarray],
+    plane: int,
+    position: dict[str, int],
 ) -> None:
-    """A zip with a ROI per polygon, named by its id.
+    """A zip with a ROI for each id, named by it. The polygons come in batches.
 
     `plane` and, in a hyperstack, its `position` in "Z" and "T" count from 1; 0 is every plane.
     """
     digits = max(4, len(str(ids.max(initial=0))))
-    points = (shapely.get_coordinates(polygons) + EDGE).astype(np.float32)
-    outlines = np.split(points, np.cumsum(shapely.get_num_coordinates(polygons)))
-    simple = shapely.get_type_id(shapely.boundary(polygons)) == shapely.GeometryType.LINESTRING
+    rois = chain.from_iterable(map(_rois, polygons))
     # Not `roiwrite`, which appends to an old archive and stamps each entry with the time.
     with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for k, number in enumerate(ids.tolist()):
-            roi = ImagejRoi.frompoints(outlines[k][:-1], name=f"{number:0{digits}}")
-            roi.version, roi.position, roi.roitype = SUB_PIXEL_VERSION, plane, ROI_TYPE.POLYGON
+        for number, roi in zip(ids.tolist(), rois, strict=True):
+            roi.name, roi.position = f"{number:0{digits}}", plane
             roi.z_position, roi.t_position = position.get("Z", 0), position.get("T", 0)
-            if not simple[k]:
-                _make_composite(roi, polygons[k])
             archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
+
+
+def _rois(polygons: np.ndarray) -> Iterator[ImagejRoi]:
+    points = (shapely.get_coordinates(polygons) + EDGE).astype(np.float32)
+    outlines = np.split(points, np.cumsum(shapely.get_num_coordinates(polygons))[:-1])
+    one_ring = shapely.get_type_id(shapely.boundary(polygons)) == shapely.GeometryType.LINESTRING
+    for polygon, outline, simple in zip(polygons, outlines, one_ring, strict=True):
+        roi = ImagejRoi.frompoints(outline[:-1], name="")
+        roi.version, roi.roitype = SUB_PIXEL_VERSION, ROI_TYPE.POLYGON
+        if not simple:
+            _make_composite(roi, polygon)
+        yield roi
 
 
 def _make_composite(roi: ImagejRoi, polygon: shapely.Geometry) -> None:

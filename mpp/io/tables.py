@@ -42,9 +42,13 @@ def write_rows(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[
 
 def rows_of(columns: Columns) -> Iterator[tuple[str, ...]]:
     """The cells of a table as text, row by row."""
-    for start in range(0, len(next(iter(columns.values()), ())), ROWS_AT_ONCE):
-        part = slice(start, start + ROWS_AT_ONCE)
+    for part in batches(len(next(iter(columns.values()), ()))):
         yield from zip(*(_cells(values[part]) for values in columns.values()), strict=True)
+
+
+def batches(rows: int) -> Iterator[slice]:
+    """Slices that take the rows of a table some thousands at a time."""
+    return (slice(start, start + ROWS_AT_ONCE) for start in range(0, rows, ROWS_AT_ONCE))
 
 
 def as_text(text: str) -> str:
