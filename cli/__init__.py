@@ -16,8 +16,11 @@ COMMANDS = [
     "demo",
     "detect",
     "simulate",
+    "show",
+    "edit",
     "export",
     "evaluate",
+    "sweep",
     "model",
 ]
 GRACE_SECONDS = 0.6

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from mpp.detector.model import Model
 from mpp.detector.record import Record
 from mpp.detector.resample import WHOLE_SIDE, Box
 from mpp.detector.result import Result
-from mpp.detector.tiles import Found, Mosaic, Tile, cut, waves
+from mpp.detector.tiles import SCORE, Found, Mosaic, Tile, cut, waves
 from mpp.detector.workers import Workers
 from mpp.detector.workspace import Workspace
 from mpp.sampler.process import Process
@@ -22,7 +22,6 @@ from mpp.shapes.objects import ELLIPSE, Objects
 
 MAX_UNTILED_PIXELS = 2**25
 OVERLAP = 2.0  # In typical radii.
-SCORE = " score"  # No measure of a model has this name.
 
 
 class Snapshot(NamedTuple):
@@ -83,7 +82,8 @@ def search(
     if confidence:
         from mpp.detector.confidence import with_confidence
 
-        return with_confidence(result, workspace, [outcome.gathered for outcome in outcomes])
+        misses = Found.join([found[:0], *(outcome.misses for outcome in outcomes)])
+        return with_confidence(result, workspace, model, misses)
     return result
 
 
@@ -123,7 +123,7 @@ class _Outcome(NamedTuple):
     found: Found
     pair_energy: float  # What the tile added to the image's.
     record: Record
-    gathered: Any
+    misses: Found  # Empty unless confidence is asked for.
 
 
 def _anneal_tile(task: _Task) -> _Outcome:
@@ -133,25 +133,27 @@ def _anneal_tile(task: _Task) -> _Outcome:
     before, fixed = _neighbours(task, process)
     seed = (task.seed, *tile.place)
     run = problem.run(seed, fixed, task.watchers)
-    kept = _on_valid_pixels(run.objects, problem)
-    objects = run.objects[kept]
-    columns = {SCORE: -run.unary[kept]} | problem.measures(objects)
-    if before is None and kept.all():  # The chain has this sum already.
+    objects = run.objects[_on_valid_pixels(run.objects, problem)]
+    if before is None and len(objects) == len(run.objects):  # The chain has this sum already.
         pair_energy = run.energy - run.unary.sum()
     else:
         after = Objects.join([objects, fixed or objects[:0]])
         pair_energy = _pair_energy(process, after) - _pair_energy(process, before or objects[:0])
-    gathered = None
+    found = _measured(run.objects, run.unary, problem, tile)
+    misses = found[:0]
     if task.confidence:
-        from mpp.detector.confidence import gather
+        from mpp.detector.near_misses import near_misses
 
-        gathered = gather(task.workspace, tile, problem, objects, seed)
-    return _Outcome(
-        Found(_shifted(objects, tile.box, 1), columns),
-        pair_energy,
-        Record.of(run),
-        gathered,
-    )
+        others = near_misses(problem, objects, tile, seed)
+        misses = _measured(others, process.unary_energies(others), problem, tile)
+    return _Outcome(found, pair_energy, Record.of(run), misses)
+
+
+def _measured(objects: Objects, unary: np.ndarray, problem: Problem, tile: Tile) -> Found:
+    """Those on valid pixels, with their columns, in working pixels."""
+    kept = _on_valid_pixels(objects, problem)
+    columns = {SCORE: -unary[kept]} | problem.measures(objects[kept])
+    return Found(_shifted(objects[kept], tile.box, 1), columns)
 
 
 def _neighbours(task: _Task, process: Process) -> tuple[Objects | None, Objects | None]:

@@ -17,6 +17,7 @@ from mpp.detector.resample import Box, partition
 from mpp.shapes.objects import Objects
 
 TILE_SIDE = 1024
+SCORE = " score"  # A column of `Found`. No measure of a model has this name.
 
 
 class Tile(NamedTuple):
@@ -76,7 +77,7 @@ class Found:
         columns = {k: np.concatenate([part.columns[k] for part in parts]) for k in parts[0].columns}
         return cls(Objects.join([part.objects for part in parts]), columns)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Found":
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Found":
         return Found(
             self.objects[chosen], {k: values[chosen] for k, values in self.columns.items()}
         )

@@ -140,7 +140,9 @@ class _Chained:
         self.clamps.append(clamp)
 
 
-def likeliest(field: Field, state: np.ndarray, around: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def likeliest(
+    field: Field, clamps: Sequence[Clamp], state: np.ndarray, around: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The candidates within two links of `around`, and their best flags given the rest of `state`.
 
     Cooling the field until only its best state has any weight needs no solver of its own.
@@ -150,7 +152,7 @@ def likeliest(field: Field, state: np.ndarray, around: np.ndarray) -> tuple[np.n
         free = np.union1d(free, field.links[free].indices)
     held = state.copy()
     held[free] = False
-    local = field.restricted(free)
+    local = field.restricted(free).clamped(clamps)
     weights = local.weights + field.links[free] @ held
     cold = Field(local.ids, 1e6 * weights, 1e6 * local.links)
     return free, Clusters(cold, state[free], 1, 0).tally(np.arange(len(free))).hits > 0

@@ -36,10 +36,9 @@ class Field(NamedTuple):
 
     def clamped(self, clamps: Iterable[Clamp]) -> "Field":
         """The field after each clamp in turn: the later one wins."""
-        weights = self.weights.copy()
-        for ids, present in clamps:
-            weights[np.isin(self.ids, ids)] = np.inf if present else -np.inf
-        return self._replace(weights=weights)
+        forced = {id: np.inf if present else -np.inf for ids, present in clamps for id in ids}
+        weights = map(forced.get, self.ids.tolist(), self.weights.tolist())
+        return self._replace(weights=np.fromiter(weights, float))
 
     def components(self, cut: float = 0.0) -> np.ndarray:
         """A label for each candidate, shared by those that links stronger than `cut` connect."""

@@ -126,7 +126,7 @@ def test_the_likeliest_state_is_the_best_that_leaves_the_rest_alone(seed):
     weights, links = random_pool(seed)
     state = subsets(12)[law_of(weights, links).argmax()] > 0
     clamp = Clamp((int(state.argmax()),), False)
-    free, flags = likeliest(field_of(weights, links).clamped([clamp]), state, np.array(clamp.ids))
+    free, flags = likeliest(field_of(weights, links), [clamp], state, np.array(clamp.ids))
     same = np.delete(subsets(12) == state, free, axis=1).all(axis=1)
     best = subsets(12)[(law_of(weights, links, [clamp]) * same).argmax()]
     assert (flags == best[free]).all()

@@ -1,0 +1,67 @@
+"""A probability for each object and an interval for the count, from samples over a pool."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from mpp.detector.build import probe
+from mpp.detector.model import Confidence, Model
+from mpp.detector.near_misses import distinct
+from mpp.detector.pool import COPIES, Candidates, Odds, Pool, Weighing
+from mpp.detector.result import Result
+from mpp.detector.tiles import SCORE, Found
+from mpp.detector.workspace import Workspace
+
+# Less likely candidates would change little, but would chain the clusters together.
+LEAST_LOG_WEIGHT = -4.5
+UNCALIBRATED_TEMPERATURE = 0.2  # times the objects' median |U1|
+
+log = logging.getLogger("mpp")
+
+
+def with_confidence(result: Result, workspace: Workspace, model: Model, misses: Found) -> Result:
+    """The same objects with their probabilities. The near `misses` are in working pixels."""
+    energies = -np.append(result.scores, misses.columns[SCORE])
+    weighing = weighing_for(model.confidence, result.scores, result.seed)
+    if weighing.spread is None:
+        log.warning(
+            f"{result.origin.name}: the model is uncalibrated, so the probabilities only rank the "
+            "objects and the count interval is too narrow. `mpp fit` calibrates it."
+        )
+    found = Found(result.objects, result.columns)
+    everything = Found.join(
+        [found, Found(workspace.to_image(misses.objects, workspace.whole), misses.columns)]
+    )
+    candidates = Candidates(
+        everything.objects, energies, everything.columns, len(result.ids), weighing=weighing
+    )
+    if len(candidates):
+        candidates = _pooled(candidates, workspace, model, weighing)
+    pool = Pool(candidates, odds_of(candidates))
+    return replace(result, pool=pool, columns=pool.columns(result.ids))
+
+
+def weighing_for(constants: Confidence, scores: np.ndarray, seed: int) -> Weighing:
+    """The model's constants; failing those, a temperature in proportion to the objects' scores."""
+    scale = float(np.median(abs(scores))) if scores.any() else 1.0
+    temperature = constants.temperature or UNCALIBRATED_TEMPERATURE * scale or 1.0
+    return Weighing(temperature, constants.offset, constants.spread, seed)
+
+
+def odds_of(candidates: Candidates) -> Odds:
+    tally = candidates.clusters.tally(np.arange(len(candidates)))
+    return Odds(tally.hits / COPIES, tally.approximate, tally.counts)
+
+
+def _pooled(
+    candidates: Candidates, workspace: Workspace, model: Model, weighing: Weighing
+) -> Candidates:
+    """One candidate for each hypothesis that has a chance, with the links between them."""
+    process, count = probe(model, workspace), candidates.annealed
+    candidates = replace(candidates, far=process.far)
+    objects, costs = workspace.to_scene(candidates.objects, workspace.whole), candidates.costs
+    hopeless = weighing.offset - costs < LEAST_LOG_WEIGHT * weighing.temperature
+    misses = distinct(objects[:count], objects[count:], np.where(hopeless, np.inf, costs)[count:])
+    kept = np.append(np.arange(count), np.sort(misses) + count)
+    return candidates.taken(kept).linked(*process.links(objects[kept]))
