@@ -122,12 +122,13 @@ def _unions(parts: np.ndarray, rows: np.ndarray, gap: float) -> np.ndarray:
         grown = shapely.union_all(shapely.buffer(members, gap / 2, join_style="mitre"))
         closed = shapely.buffer(grown, -gap / 2, join_style="mitre")
         union = shapely.union_all([_repaired(closed), *members])
-        unions[row] = shapely.simplify(shapely.set_precision(union, GRID), 2 * GRID)
-    return shapely.set_precision(_repaired(unions), GRID)
+        unions[row] = _repaired(shapely.simplify(union, 2 * GRID))
+    # A geometry passes its grid on to all that is computed from it, until that is set to 0.
+    return shapely.set_precision(shapely.set_precision(unions, GRID), 0)
 
 
-def _repaired(polygons: Any) -> Any:
-    """Mitred buffers and simplified rings now and then cross themselves."""
+def _repaired(polygon: Any) -> Any:
+    """Mitred buffers and simplified rings now and then cross themselves, or leave bare lines."""
     import shapely
 
-    return shapely.make_valid(polygons, method="structure", keep_collapsed=False)
+    return shapely.make_valid(polygon, method="structure").buffer(0)

@@ -128,7 +128,7 @@ def save(result: Result, path: Path) -> None:
     extension = path.suffix.lower().replace(".tiff", ".tif")
     if extension not in forms:
         raise InputError(f"{path.name} does not end in a known format. {suggest(extension, forms)}")
-    _spare_inputs(result, path)
+    spare_inputs(result, path)
     forms[extension].write(result, path)
 
 
@@ -149,12 +149,12 @@ def _refuse_namesakes(paths: list[Path]) -> None:
 def _write(result: Result, folder: str | Path, stem: str, forms: list[Format]) -> list[Path]:
     paths = [Path(folder, stem + form.suffix) for form in forms]
     for path in paths:
-        _spare_inputs(result, path)
+        spare_inputs(result, path)
     for form, path in zip(forms, paths, strict=True):
         form.write(result, path)
     return paths
 
 
-def _spare_inputs(result: Result, path: Path) -> None:
+def spare_inputs(result: Result, path: Path) -> None:
     if path.exists() and any(file.exists() and file.samefile(path) for file in result.origin.files):
         raise InputError(f"{path} is an input and would be overwritten. Write somewhere else.")

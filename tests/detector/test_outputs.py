@@ -327,13 +327,14 @@ def test_a_disk_that_fills_up_gets_a_message_and_costs_no_file(tmp_path, name):
     result.save(tmp_path / name)
     before, limits = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
     assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN
-    try:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300, limits[1]))
-        with pytest.raises(InputError, match=r"Cannot write .* has room"):
-            result.save(tmp_path / name)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert contents(tmp_path) == before
+    for room in (100, len(before[name]) - 100):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+            with pytest.raises(InputError, match=r"Cannot write .* has room"):
+                result.save(tmp_path / name)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert contents(tmp_path) == before
 
 
 def test_batch_tables_trace_every_row_and_follow_an_edit(tmp_path):
