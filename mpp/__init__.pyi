@@ -32,3 +32,8 @@ from .shapes.families import Ellipse as Ellipse
 from .shapes.families import Rectangle as Rectangle
 from .shapes.families import Shape as Shape
 from .shapes.objects import Objects as Objects
+from .detector.film import Film as Film
+from .study.errors_plot import plot_errors as plot_errors
+from .study.show import show as show
+from .study.sweep import sweep as sweep
+from .study.sweep_outputs import plot_sweep as plot_sweep

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mpp.plot.outlines import Shapes, draw
 from mpp.plot.picture import Picture
 from mpp.plot.scale_bar import ScaleBar
-from mpp.plot.style import GREY, ORANGE, PALETTE, RAMP, axes, plain
+from mpp.plot.style import GREY, ORANGE, PALETTE, RAMP, axes, colour_bar, plain
 
 _DPI = 100
 _TITLE_PIXELS = 28
@@ -43,9 +42,18 @@ def overlay(
     if not known.any():
         draw(ax, shapes, edgecolors=ORANGE)
         return ax
-    outlines = draw(ax, shapes, values, cmap=RAMP.with_extremes(bad=GREY))
-    bar = ax.inset_axes((1.03, 0, 0.035, 1))
-    ax.figure.colorbar(outlines, bar, label=plain(label))
+    colour_bar(ax, draw(ax, shapes, values, cmap=RAMP.with_extremes(bad=GREY)), label)
+    return ax
+
+
+def heat_overlay(
+    picture: Picture, heat: np.ndarray, label: str, shapes: Shapes, ax: Axes | None = None
+) -> Axes:
+    """Outlines over a map of values from 0 to 1, which covers the picture's window."""
+    ax = backdrop(picture, ax)
+    style: dict[str, Any] = {"cmap": "cividis", "vmin": 0, "vmax": 1, "aspect": ax.get_aspect()}
+    colour_bar(ax, ax.imshow(heat, extent=picture.extent, **style), label)
+    draw(ax, shapes, edgecolors="white", alpha=0.6)
     return ax
 
 
@@ -74,7 +82,6 @@ def snapshot(picture: Picture, shapes: Shapes, title: str, side: int) -> Figure:
     # A sliver of an image still needs room for the title and the scale bar.
     width, height = max(width, side // 2), max(height, 2 * _TITLE_PIXELS)
     figure = Figure((width / _DPI, (height + _TITLE_PIXELS) / _DPI), _DPI)
-    FigureCanvasAgg(figure)
     share = height / (height + _TITLE_PIXELS)
     overlay(picture, shapes, ax=figure.add_axes((0, 0, 1, share))).set_axis_off()
     title = plain(title, int(width // _PIXELS_PER_LETTER))

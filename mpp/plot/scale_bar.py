@@ -1,5 +1,7 @@
 """A scale bar that follows the zoom."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
@@ -15,7 +17,7 @@ from mpp.plot.style import unit_label
 def bar_length(scale: Scale, pixels: float) -> tuple[float, str]:
     """A round length of at most `pixels` along x: in pixels, and in words."""
     per_pixel = float(np.linalg.norm(scale.matrix[:, 0])) * METRES.get(scale.unit, 1)
-    power = 10 ** np.floor(np.log10(pixels * per_pixel))
+    power = 10.0 ** math.floor(math.log10(pixels * per_pixel))
     length = power * max(step for step in (1, 2, 5) if step < 1.001 * pixels * per_pixel / power)
     if scale.unit in METRES:
         return length / per_pixel, EngFormatter("m").format_data(length)

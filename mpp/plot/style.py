@@ -1,11 +1,13 @@
 """What all figures share: colours, labels, and where a figure goes."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
@@ -23,13 +25,13 @@ PALETTE = (ORANGE, SKY, GREEN, PURPLE, BLUE, VERMILION, YELLOW)
 RAMP = ListedColormap(colormaps["plasma"](np.linspace(0.2, 0.95, 256)))
 
 
-def axes(ax: Axes | None, projection: str | None = None) -> Axes:
+def axes(ax: Axes | None) -> Axes:
     """`ax`, or the axes of a new pyplot figure."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.figure(layout="constrained").add_subplot(projection=projection)
+    return pyplot.figure(layout="constrained").add_subplot()
 
 
 def save(figure: Figure, path: str | Path, **options: Any) -> None:
@@ -55,8 +57,20 @@ def unit_label(unit: str) -> str:
     return {"um": "µm", "angstrom": "Å", "map": "map units"}.get(unit, unit)
 
 
+def number(value: object) -> str:
+    """A cell of a table, for reading: four digits, no exponent above 1, and a gap for NaN."""
+    if not isinstance(value, float):
+        return str(value)
+    return "" if math.isnan(value) else f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
 def counted(count: int) -> str:
     return f"{count:,} object{'' if count == 1 else 's'}"
+
+
+def colour_bar(ax: Axes, coloured: ScalarMappable, label: str) -> None:
+    """A colour bar that is as high as `ax`, and goes when `ax` is cleared."""
+    ax.figure.colorbar(coloured, ax.inset_axes((1.03, 0, 0.035, 1)), label=plain(label))
 
 
 def say(ax: Axes, message: str) -> Axes:

@@ -1,0 +1,47 @@
+"""`mpp show`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+
+PLOTS = "overlay, sizes, orientations, trace, evidence or terms"
+
+
+def _point(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError as error:
+        raise click.BadParameter("give x and y in pixels, such as 120,45.") from error
+    return x, y
+
+
+@click.command()
+@click.argument("results", metavar="RESULT...", nargs=-1, required=True, type=Path)
+@click.option(
+    "-o", "--output", type=Path, metavar="FILE",
+    help="A figure (.png, .svg, .pdf) or a report (.html). [default: a window]",
+)  # fmt: skip
+@click.option("--plot", default="overlay", metavar="NAME", help=f"{PLOTS}. [default: overlay]")
+@click.option(
+    "--colour", "--color", metavar="COLUMN", help="Colour by score, shape or any other column."
+)
+@click.option("--truth", type=Path, metavar="PATH", help="Show hits, misses and false objects.")
+@click.option("--at", metavar="X,Y", callback=_point, help="The place to explain with terms.")
+@options.quiet
+def show(results: tuple[Path, ...], output: Path | None, **choices: Any) -> None:
+    """Look at results: outlines, histograms, the annealing, or a report of a batch.
+
+    A RESULT is a .mpp.json file or a folder of them. In the window, pointing at an object shows
+    its numbers, a left click pins an object and a right click forbids one.
+    """
+    from mpp.study.show import show
+
+    show(results, output, **choices)
+    if output:
+        logging.getLogger("mpp").info(f"Wrote {output}")

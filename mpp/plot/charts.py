@@ -1,0 +1,116 @@
+"""Distributions of measurements, the course of an annealing, and the parts of an energy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from mpp.plot.style import BLUE, GREY, PALETTE, SKY, VERMILION, axes, plain, say
+
+_MOST_BINS = 60
+_PETALS = 18
+_MOST_DOTS = 500
+
+
+def histogram(
+    values: np.ndarray, label: str, marks: Mapping[str, float], ax: Axes | None = None
+) -> Axes:
+    """How many objects have each value, with a line at each of up to three named `marks`."""
+    ax = axes(ax)
+    ax.set(xlabel=plain(label), ylabel="objects")
+    if not len(values):
+        return say(ax, "No objects")
+    low, high = values.min(), values.max()
+    margin = max(0.01 * abs(high) - (high - low), 0)  # Equal values get a narrow bar of their own.
+    bins = int(np.clip(np.sqrt(2 * len(values)), 9, _MOST_BINS))
+    ax.hist(values, bins, (low - margin, high + margin), color=SKY, edgecolor="white", lw=0.5)
+    for (name, value), dashes in zip(marks.items(), (":", "-", "--"), strict=False):
+        ax.axvline(value, color=VERMILION, linestyle=dashes, label=name)
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.margins(y=0.15)
+    if marks:
+        ax.legend(loc="upper center", ncols=3, fontsize="small", framealpha=1, columnspacing=1)
+    return ax
+
+
+def rose(orientations: np.ndarray, ax: Axes | None = None) -> Axes:
+    """Directions of long axes, in radians from the row axis, pointing as they do in the image.
+
+    A petal's area, not its length, is in proportion to its count.
+    """
+    ax = axes(ax)
+    ax.set_axis_off()
+    if not len(orientations):
+        return say(ax, "No elongated objects")
+    width = np.pi / _PETALS
+    counts = np.bincount(np.round(orientations / width).astype(int) % _PETALS, minlength=_PETALS)
+    polar: Any = ax.inset_axes((0, 0.12, 1, 0.8), projection="polar")
+    polar.set_theta_zero_location("S")
+    petals = np.arange(2 * _PETALS) * width
+    polar.bar(petals, np.sqrt(np.tile(counts, 2)), width, color=SKY, edgecolor="white", lw=0.5)
+    degrees = np.arange(0, 360, 30)
+    polar.set_thetagrids(degrees, [f"{90 - (90 - angle) % 180}°" for angle in degrees])
+    levels = MaxNLocator(4, integer=True).tick_values(0, counts.max())[1:]
+    emptiest = sum(np.roll(counts, shift) for shift in range(-2, 3)).argmin()
+    polar.set_rgrids(np.sqrt(levels), [f"{n:,.0f}" for n in levels], emptiest * 180 / _PETALS)
+    polar.tick_params("y", labelsize="small")
+    polar.set_ylim(0, 1.15 * np.sqrt(levels[-1]))
+    polar.set_xlabel("orientation (rings: objects per 10°)")
+    return ax
+
+
+def trace(course: Mapping[str, Any], ax: Axes | None = None) -> Axes:
+    """Energy, count, temperature and each kernel's acceptance against the step, in panels."""
+    ax = axes(ax)
+    ax.set_axis_off()
+    if not len(course.get("step", ())):
+        return say(ax, "Nothing was annealed")
+    panels = [ax.inset_axes((0, 0.77 - 0.21 * k, 1, 0.18 + 0.05 * (k == 0))) for k in range(3)]
+    panels.append(ax.inset_axes((0, 0, 1, 0.32)))
+    for panel, name in zip(panels, ("energy", "count", "temperature"), strict=False):
+        panel.plot(course["step"], np.array(course[name], float), color=BLUE)
+        panel.set(ylabel=name, xticklabels=[])
+    panels[1].yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    if np.nanmin(np.array(course["temperature"], float)) > 0:
+        panels[2].set_yscale("log")
+    _acceptance(panels[3], course["step"], course["acceptance"])
+    for panel in panels:
+        panel.set_xlim(0, max(course["step"][-1], 1))
+        panel.yaxis.set_label_coords(-0.12, 0.5)
+    return ax
+
+
+def _acceptance(ax: Axes, steps: Any, rates: Mapping[str, Any]) -> None:
+    for k, (kernel, rate) in enumerate(rates.items()):
+        turn, colour = divmod(k, len(PALETTE) - 1)  # Not the last, yellow, which is faint on white.
+        style = {"color": PALETTE[colour], "linestyle": ("-", "--", ":")[turn % 3]}
+        ax.plot(steps, np.array(rate, float), label=plain(kernel, 20), **style)
+    ax.set_yscale("symlog", linthresh=1e-3, linscale=0.5)
+    ax.set(xlabel="step", ylabel="accepted share", ylim=(0, 1.2))
+    ax.xaxis.set_major_formatter(EngFormatter())
+    ax.legend(loc="lower left", bbox_to_anchor=(1, 0), frameon=False, fontsize="small")
+
+
+def shares(terms: Mapping[str, np.ndarray], ax: Axes | None = None) -> Axes:
+    """Each term's value and their total: a bar at the mean, and a dot for each object."""
+    ax = axes(ax)
+    values = np.array(list(terms.values()))
+    if not values.size:
+        return say(ax, "No objects")
+    values = np.vstack([values, values.sum(axis=0)])
+    means, rows = values.mean(axis=1), np.arange(len(values))
+    finite = np.where(np.isfinite(means), means, 0)
+    ax.barh(rows, finite, 0.7, color=np.where(means < 0, SKY, VERMILION))
+    if values.shape[1] > 1:
+        dots = values[:, :: values.shape[1] // _MOST_DOTS + 1]
+        spread = np.linspace(-0.25, 0.25, dots.shape[1])
+        ax.plot(dots.ravel(), (rows[:, None] + spread).ravel(), ".", color="black", ms=2, alpha=0.5)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.axhline(rows[-1] - 0.5, color=GREY, linewidth=0.8)
+    ax.set_yticks(rows, [plain(name, 44) for name in (*terms, "total")])
+    ax.secondary_yaxis("right").set_yticks(rows, [f"{mean:+.3g}" for mean in means])
+    ax.use_sticky_edges = False
+    ax.set(xlabel="energy (below 0: in favour)", ylim=(rows[-1] + 0.5, -0.5))
+    return ax

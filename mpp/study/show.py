@@ -1,0 +1,122 @@
+"""`mpp.show`: a figure in a file or a window, or a report."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from energies.errors import InputError, suggest
+from mpp.detector import figures
+from mpp.detector.outputs import spare_inputs
+from mpp.detector.result import Result
+from mpp.detector.result_file import find_results, load
+from mpp.plot.style import FORMATS, counted, save
+
+Results = Result | str | Path | Sequence[Result | str | Path]
+
+SIZES = {"overlay": (10, 8), "evidence": (10, 8), "trace": (8, 8), "terms": (10, 5)}
+DPI = 150
+OPTIONS = {"colour": ["overlay"], "truth": ["overlay"], "at": ["terms", "evidence"]}
+
+
+def show(
+    results: Results,
+    output: str | Path | None = None,
+    *,
+    plot: str = "overlay",
+    colour: str | None = None,
+    truth: str | Path | None = None,
+    at: Sequence[float] | None = None,
+) -> None:
+    """Draw results, result files or folders of them.
+
+    output  a .png, .svg or .pdf file for one figure, or .html for a report; by default a window
+    plot    one of `figures.PLOTS`; sizes and orientations pool several results
+    colour  the column of the table that colours an overlay
+    truth   shows hits, misses and false objects instead
+    at      the point (x, y) that terms and evidence explain
+    """
+    given = {"colour": colour, "truth": truth, "at": at}
+    options = {name: value for name, value in given.items() if value is not None}
+    _check(plot, options, output and Path(output))
+    sources = _sources(results)
+    if output and Path(output).suffix.lower() == ".html":
+        from mpp.detector.report import write_report
+
+        return write_report(sources, output)
+    if len(sources) > 1 and plot not in figures.POOLED:
+        raise InputError(
+            f"The plot {plot} shows one result, and {len(sources)} were given. "
+            "Name one, or see them all with -o report.html."
+        )
+    found = [source if isinstance(source, Result) else load(source) for source in sources]
+    paint, size = _painter(plot, found, options), SIZES.get(plot, (6.4, 4.8))
+    if not output:
+        return _open_window(found[0], sources[0], paint, size, editable=plot == "overlay")
+    for result in found:
+        spare_inputs(result, Path(output))
+    figure = Figure(size, DPI, layout="constrained")
+    paint(found[0], ax=figure.add_subplot())
+    return save(figure, output, bbox_inches="tight")
+
+
+def _check(plot: str, options: dict[str, Any], output: Any) -> None:
+    if plot not in figures.PLOTS:
+        raise InputError(f"There is no plot {plot!r}. {suggest(plot, figures.PLOTS)}")
+    if output and output.suffix.lower() not in (*FORMATS, ".html"):
+        raise InputError(f"{output} names no format. End it in {', '.join(FORMATS)} or .html.")
+    if output and output.suffix.lower() == ".html" and (options or plot != "overlay"):
+        raise InputError("A report takes no --plot, --colour, --truth or --at. Write a .png.")
+    if {"colour", "truth"} <= set(options):
+        raise InputError("With --truth the colours tell hits from errors. Leave out --colour.")
+    for name in options:
+        if plot not in OPTIONS[name]:
+            raise InputError(f"--{name} goes with --plot {' or '.join(OPTIONS[name])}.")
+
+
+def _sources(results: Results) -> list[Result | Path]:
+    given = [results] if isinstance(results, Result | str | Path) else results
+    if not given:
+        raise InputError("There is no result to show. Give at least one.")
+    files = find_results(item for item in given if not isinstance(item, Result))
+    return [*(item for item in given if isinstance(item, Result)), *files]
+
+
+def _painter(plot: str, results: list[Result], options: dict[str, Any]) -> Callable[..., Any]:
+    """What draws the plot, called as `paint(result, ax=)`."""
+    if "truth" in options:
+        from mpp.study.errors_plot import plot_errors
+
+        return partial(plot_errors, **options)
+    if len(results) == 1:
+        return partial(figures.plot, kind=plot, **options)
+    title = f"{counted(sum(map(len, results)))} in {len(results)} images"
+    tables = [result.measurements for result in results]
+    return lambda _, ax: figures.POOLED[plot](tables, ax).set_title(title)
+
+
+def _open_window(
+    result: Result, source: Result | Path, paint: Callable[..., Any], size: Any, editable: bool
+) -> None:
+    from matplotlib import pyplot
+
+    figure = pyplot.figure("mpp", size, layout="constrained", clear=True)
+    if not figure.canvas.required_interactive_framework:
+        pyplot.close(figure)
+        raise InputError(
+            "No window can open: there is no display, or Python has neither Tk nor Qt. "
+            "Write a file with -o figure.png or -o report.html."
+        )
+    if not (editable and isinstance(source, Path)):
+        paint(result, ax=figure.add_subplot())
+        pyplot.show()
+        return
+    from mpp.detector.window import ResultWindow
+
+    window = ResultWindow(figure, result, paint, source)
+    pyplot.show(block=True)
+    if commands := window.unsaved():
+        logging.getLogger("mpp").warning("\n".join(["Not saved. To keep the edits:", *commands]))
