@@ -16,6 +16,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import event, types
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
@@ -29,6 +30,12 @@ Class = TypeVar("Class", bound=type)
 
 _LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE = _LEAN | {"forceinline": True}
+index = np.uint64  # An unsigned index spares Numba its test for a negative one.
+
+
+def record(**fields: Any) -> np.dtype:
+    """A structured type whose fields are attributes, in Python as in compiled code."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def inlined(function: Function) -> Function:

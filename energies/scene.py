@@ -1,5 +1,6 @@
 """An image as the energies see it, with the maps and figures that they share."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from energies.errors import InputError
 
 Value = TypeVar("Value")
+MOST_MAPS = 48  # A sweep over a filter's width would otherwise keep a map for every point.
 
 
 @dataclass(eq=False)
@@ -31,6 +33,7 @@ class Scene:
     samples: Sequence["Scene"] = ()
     statistics: dict[tuple[Any, ...], Any] = field(default_factory=dict)
     _maps: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
+    _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
 
     @classmethod
     def of(cls, image: "Scene | np.ndarray") -> "Scene":
@@ -54,11 +57,13 @@ class Scene:
         return self.bands[0] if len(self.bands) == 1 else self.bands.mean(axis=0)
 
     def map(self, make: Callable[..., Value], *args: Any) -> Value:
-        """`make(self, *args)`, computed once."""
+        """`make(self, *args)`, computed once while it is among the maps last used."""
         key = (make, *args)
-        if key not in self._maps:
-            self._maps[key] = make(self, *args)
-        return self._maps[key]
+        with self._lock:
+            self._maps[key] = self._maps.pop(key) if key in self._maps else make(self, *args)
+            if len(self._maps) > MOST_MAPS:
+                del self._maps[next(iter(self._maps))]
+            return self._maps[key]
 
     def statistic(self, estimate: Callable[..., Value], *args: Any) -> Value:
         """`estimate(sample scenes, *args)`, computed once for the whole image."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from energies.compiled import compiled
 from mpp.sampler.energy import Energy, energy_of
+from mpp.sampler.grid import empty_grid
 from mpp.sampler.process import Process
 from mpp.sampler.store import Store, empty_store, grown
 from mpp.shapes.body import body_of
@@ -29,8 +30,8 @@ class Configuration:
     ) -> None:
         self.process = process
         self.terms = energy_of(process.unary, process.binary, bool(cached))
-        most_cells = max(process.mean_count, 2**14)
-        self.store = empty_store(process.window, process.reach, most_cells, records(process.forms))
+        grid = empty_grid(process.window, process.reach, max(process.mean_count / 4, 2**12))
+        self.store = empty_store(grid, records(process.forms))
         if fixed is not None:
             self.add(fixed)
             self.state.fixed, self.state.energy = self.state.rows, 0.0

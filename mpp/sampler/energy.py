@@ -8,8 +8,8 @@ import math
 from typing import NamedTuple
 
 from energies.algebra import Term
-from energies.compiled import called, part
-from mpp.sampler.store import Store, index
+from energies.compiled import called, index, part
+from mpp.sampler.store import Store
 from mpp.shapes.body import Body
 
 

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from energies.compiled import inlined, part, require
+from energies.compiled import index, inlined, part, record, require
 from energies.errors import InputError
 from energies.random import Random
-from mpp.sampler.curved import CircleSplit, Pivot, Split, Suggested
+from mpp.sampler.curved import CircleSplit, Pivot, Split, Suggested, wrapped
 from mpp.sampler.menu import Menu, call, menu
 from mpp.sampler.reference import Reference
-from mpp.sampler.store import MOST_CHANGED, Store, index
+from mpp.sampler.store import MOST_CHANGED, Store
 from mpp.sampler.transforms import Transform, diagonal_linear, linear
 from mpp.sampler.variates import NULL, Variate, raster, step
 from mpp.sampler.views import NOTHING, NeighbourView, View
@@ -24,15 +24,7 @@ from mpp.shapes.body import make_body
 from mpp.shapes.families import Shape
 
 TICKETS = 4096
-SIDE = np.dtype(
-    (
-        np.record,
-        [
-            *((name, "i8") for name in ("objects", "kind", "local", "each", "dimension")),
-            ("odds", "f8"),
-        ],
-    )
-)
+SIDE = record(objects="i8", kind="i8", local="i8", each="i8", dimension="i8", odds="f8")
 
 # One of each built-in part that the default moves use, so that all their mixes share one compile.
 _VIEWS = NOTHING, NeighbourView()
@@ -142,6 +134,8 @@ def _read(row: Any, side: Any, vector: np.ndarray, at: int) -> None:
     vector[index(at + 2)] = row.a
     if side.each > 3:
         vector[index(at + 3)], vector[index(at + 4)] = row.b, row.angle
+        if at:
+            vector[index(at + 4)] = vector[4] + wrapped(row.angle - vector[4])
 
 
 @inlined

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from energies.compiled import compiled
+from energies.compiled import compiled, index
 from energies.errors import InputError
 from energies.random import Random, Seed
 from mpp.sampler.acceptance import RULES, Metropolis, Rule, checked
@@ -16,7 +16,7 @@ from mpp.sampler.menu import Menu, call, menu
 from mpp.sampler.moves import default_kernels
 from mpp.sampler.process import Process
 from mpp.sampler.reference import Reference, reference_of
-from mpp.sampler.store import Store, index
+from mpp.sampler.store import Store
 
 
 class Sampler:

@@ -3,27 +3,23 @@
 A change names up to two rows that die, and stages up to two newborn in the rows after the last.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from energies.algebra import Term
-from energies.compiled import part
+from energies.compiled import index, part, record
+from mpp.sampler.grid import BLOCK, Grid, with_room
 from mpp.shapes.body import Body
 
 MOST_CHANGED = 2
 
 
-def _records(**fields: Any) -> np.dtype:
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
-
-
 GEOMETRY = dict.fromkeys(("x", "y", "a", "b", "angle", "cos", "sin", "radius"), "f8")
-ROW = _records(**GEOMETRY, unary="f8", pairs="f8", kind="i4", degree="i4")
-ENTRY = _records(x="f4", y="f4", radius="f4", row="i4")  # Enough to pass over most neighbours.
-LINK = _records(first="i4", second="i4", energy="f8")
-STATE = _records(
+ROW = record(**GEOMETRY, unary="f8", pairs="f8", kind="i4", degree="i4")
+LINK = record(first="i4", second="i4", energy="f8")
+STATE = record(
     rows="i8",  # In use, the fixed ones first.
     fixed="i8",
     deaths="i8",
@@ -34,31 +30,6 @@ STATE = _records(
     largest="f8",  # No bounding radius exceeds it.
     energy="f8",
 )
-index = np.uint64  # Spares Numba its test for negative indices.
-
-
-@part
-class Grid(NamedTuple):
-    """Each object is listed in the cell of its centre. The outer cells extend for ever."""
-
-    entries: np.ndarray  # Rows of cells, columns of cells, slots.
-    filled: np.ndarray
-    left: float
-    top: float
-    per_length: float
-    slack: float  # Covers the rounding of an entry to float32.
-
-    def cell(self, x: float, y: float) -> tuple[int, int]:
-        row = min(max(0.0, (y - self.top) * self.per_length), self.filled.shape[0] - 1.0)
-        column = min(max(0.0, (x - self.left) * self.per_length), self.filled.shape[1] - 1.0)
-        return int(row), int(column)
-
-    def find(self, i: int, x: float, y: float) -> tuple[int, int, int]:
-        row, column = self.cell(x, y)
-        slot = 0
-        while self.entries[index(row), index(column), index(slot)].row != i:
-            slot += 1
-        return row, column, slot
 
 
 @part
@@ -119,21 +90,21 @@ class Store(NamedTuple):
         bottom, right = grid.cell(body.x + span, body.y + span)
         row, column = grid.cell(body.x, body.y)
         for _ in range((bottom - top + 1) * (right - left + 1)):
-            for slot in range(grid.filled[index(row), index(column)]):
-                entry = grid.entries[index(row), index(column), index(slot)]
-                square = (entry.x - body.x) ** 2 + (entry.y - body.y) ** 2
-                if (
-                    square <= (reach + entry.radius) ** 2
-                    and entry.row != skip[0]
-                    and entry.row != skip[1]
-                ):
-                    energy = term.binary(body, self.body(entry.row))
-                    total += energy
-                    if total > limit:
-                        return total
-                    link = self.links[index(state.links)]
-                    link.first, link.second, link.energy = i, entry.row, energy
-                    state.links += energy != 0
+            for block in range((grid.filled[index(row), index(column)] + BLOCK - 1) >> 4):
+                near = grid.near(row, column, block, body.x, body.y, reach)
+                while near:
+                    j = grid.blocks[index(row), index(column), index(block)].rows[
+                        index(trailing_zeros(near))
+                    ]
+                    near &= near - 1
+                    if (j != skip[0]) & (j != skip[1]):
+                        energy = term.binary(body, self.body(j))
+                        total += energy
+                        if total > limit:
+                            return total
+                        link = self.links[index(state.links)]
+                        link.first, link.second, link.energy = i, j, energy
+                        state.links += energy != 0
             wraps = column == right
             column = left if wraps else column + 1
             row = (top if row == bottom else row + 1) if wraps else row
@@ -155,14 +126,10 @@ class Store(NamedTuple):
         grid, state = self.grid, self.state[0]
         for _ in range(state.births):
             born = self.rows[index(state.rows)]
-            row, column = grid.cell(born.x, born.y)
-            entry = grid.entries[row, column, grid.filled[row, column]]
-            entry.x, entry.y, entry.radius, entry.row = born.x, born.y, born.radius, state.rows
-            grid.filled[row, column] += 1
+            state.crowded |= grid.insert(state.rows, born.x, born.y, born.radius) < MOST_CHANGED
             self.counts[born.kind] += 1
             state.rows += 1
             state.largest = max(state.largest, born.radius)
-            state.crowded |= grid.filled[row, column] + MOST_CHANGED > grid.entries.shape[2]
         state.crowded |= state.rows + MOST_CHANGED > len(self.rows)
         # The later row first, so that the earlier one is still in its place.
         later, earlier = max(state.dead[0], state.dead[1]), min(state.dead[0], state.dead[1])
@@ -173,44 +140,25 @@ class Store(NamedTuple):
         """The last row takes the place of row i."""
         grid, state, dead = self.grid, self.state[0], self.rows[index(i)]
         self.counts[dead.kind] -= 1
-        row, column, slot = grid.find(i, dead.x, dead.y)
-        grid.filled[row, column] -= 1
-        grid.entries[row, column, slot] = grid.entries[row, column, grid.filled[row, column]]
+        grid.remove(i, dead.x, dead.y)
         state.rows -= 1
         if i != state.rows:
             last = self.rows[index(state.rows)]
-            grid.entries[grid.find(state.rows, last.x, last.y)].row = i
+            grid.rename(state.rows, i, last.x, last.y)
             self.rows[index(i)] = last
 
 
-def empty_store(
-    bounds: tuple[float, float, float, float], cell: float, most_cells: float, forms: np.ndarray
-) -> Store:
-    left, top, right, bottom = bounds
-    cell = max(cell, math.sqrt((right - left) * (bottom - top) / most_cells))
-    shape = tuple(
-        round(min(max(1, side / cell), most_cells)) for side in (bottom - top, right - left)
-    )
-    slack = 1e-6 * max(map(abs, bounds))
-    grid = Grid(np.zeros((*shape, 4), ENTRY), np.zeros(shape, np.int32), left, top, 1 / cell, slack)
+def empty_store(grid: Grid, forms: np.ndarray) -> Store:
     links, counts = np.zeros(64 * MOST_CHANGED, LINK), np.zeros(len(forms), np.int64)
     return Store(np.zeros(64, ROW), grid, links, counts, forms, np.zeros(1, STATE))
 
 
 def grown(store: Store) -> Store:
     """The same store with room for any change."""
-    rows, links, entries = store.rows, store.links, store.grid.entries
-    if store.state[0].rows + MOST_CHANGED > len(rows):
-        rows = _extended(rows)
+    rows, links, state = store.rows, store.links, store.state[0]
+    if state.rows + MOST_CHANGED > len(rows):
+        rows = np.zeros(len(rows) * 5 // 4, ROW)
+        rows[: state.rows] = store.rows[: state.rows]
         links = np.zeros(len(rows) * MOST_CHANGED, LINK)
-    if store.grid.filled.max() + MOST_CHANGED > entries.shape[2]:
-        entries = _extended(entries)
-    store.state[0].crowded = 0
-    return store._replace(rows=rows, links=links, grid=store.grid._replace(entries=entries))
-
-
-def _extended(array: np.ndarray) -> np.ndarray:
-    *others, length = array.shape
-    longer = np.zeros((*others, length + length // 4 + MOST_CHANGED), array.dtype)
-    longer[..., :length] = array
-    return longer
+    state.crowded = 0
+    return store._replace(rows=rows, links=links, grid=with_room(store.grid, MOST_CHANGED))

@@ -2,7 +2,8 @@
 
 A view has `objects` objects of the shape numbered `kind`. It shows each as (x, y, a, b, angle), or
 a circle as (x, y, radius). If `local`, (x, y) is measured along the object's own axes, where moving
-an edge is linear; that change of coordinates has |det| = 1.
+an edge is linear; that change of coordinates has |det| = 1. A second object's angle is shown
+within π of the first's.
 
 `pick` dooms objects and returns the probability of that ordered choice, or 0 if it fails.
 `pick_back` is the probability of choosing the staged objects once the change is made.
@@ -11,9 +12,9 @@ an edge is linear; that change of coordinates has |det| = 1.
 import math
 from typing import Any, NamedTuple
 
-from energies.compiled import called, part
+from energies.compiled import called, index, part
 from energies.random import Random
-from mpp.sampler.store import Store, index
+from mpp.sampler.store import Store
 from mpp.shapes.body import Body
 
 View = Any
