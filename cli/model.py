@@ -5,7 +5,8 @@ import click
 
 @click.command()
 @click.argument("name", required=False)
-def model(name: str | None) -> None:
+@click.option("--energies", is_flag=True, help="List the functions that expressions may call.")
+def model(name: str | None, energies: bool) -> None:
     """List the presets, or print one as a model file to edit.
 
     \b
@@ -14,8 +15,13 @@ def model(name: str | None) -> None:
     """
     from mpp.detector.model_file import preset_descriptions, preset_path
 
-    if name:
+    if energies:
+        from mpp.detector.vocabulary import glossary
+
+        for call, meaning in glossary().items():
+            click.echo(f"{call}\n    {meaning}")
+    elif name:
         click.echo(preset_path(name).read_bytes(), nl=False)
-        return
-    for preset, description in preset_descriptions().items():
-        click.echo(f"{preset:<11} {description}")
+    else:
+        for preset, description in preset_descriptions().items():
+            click.echo(f"{preset:<11} {description}")

@@ -64,8 +64,8 @@ class Report:
 
 def _described(facts: dict[str, Any]) -> str:
     count = f"{facts['count']:,} object{'' if facts['count'] == 1 else 's'}"
-    if facts.get("interval"):
-        count += " (90 % interval {:,} to {:,})".format(*facts["interval"])
+    if "count_low" in facts:
+        count += " (90 % interval {count_low:,} to {count_high:,})".format(**facts)
     notes = ["finished earlier"] if facts["skipped"] else []
     if "estimated" not in facts:  # A simulation.
         return f"{count}, energy {facts['energy']:.6g}"

@@ -45,3 +45,12 @@ def assert_found(objects, centres=SIX, within=1.0):
     distances, nearest = KDTree(found).query(centres)
     assert distances.max() <= within, f"an object is {distances.max():.2f} px off"
     assert len(set(nearest)) == len(centres)
+
+
+def fading(seed=0):
+    """Discs on a lattice that fade from plain on the left into the noise on the right."""
+    clean = discs(
+        lattice((200, 400), 40, 4, seed), (200, 400), background=0, value=1, noise=0, dtype=float
+    )
+    noise = np.random.default_rng(seed).standard_normal(clean.shape)
+    return clean * np.geomspace(20, 0.1, 400) + noise

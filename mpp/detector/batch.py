@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
             facts |= {key: result.model.get(key) for key in ("diameter", "polarity")}
             facts |= {"estimated": run["estimated"], "scale": origin.scale.describe()}
         if result.count_interval:
-            facts["interval"] = result.count_interval
+            facts["count_low"], facts["count_high"] = result.count_interval
         return cls(stem, facts)
 
     @classmethod

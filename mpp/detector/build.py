@@ -84,7 +84,9 @@ class Problem:
         search = self.model.search
         if search.steps:
             return math.ceil(search.steps * self.share)
-        expected = [births.expected for births in self.births] or self._mean_counts
+        expected = [
+            _expected_in(self.window, births) for births in self.births
+        ] or self._mean_counts
         return math.ceil(search.effort * max(sum(expected), 1.0))
 
     def run(
@@ -134,6 +136,13 @@ class Problem:
             return [count.mean * self.share / kinds] * kinds
         objects_that_fit = self.window.area / (math.pi * self.radius**2)
         return [count.density * objects_that_fit / kinds] * kinds
+
+
+def _expected_in(window: Window, births: BirthMap) -> float:
+    """A tile's map also covers the margin around its window."""
+    left, top, right, bottom = ((side + 0.5) / births.cell for side in window)
+    inside = births.weight[int(top) : math.ceil(bottom), int(left) : math.ceil(right)].sum()
+    return births.expected * float(inside / births.weight.sum()) if inside else 0.0
 
 
 def build(

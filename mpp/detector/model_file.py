@@ -65,7 +65,7 @@ def changed(model: Model, settings: Mapping[str, Any]) -> Model:
     for key, value in settings.items():
         if value is None:
             continue
-        *parents, leaf = _full_key(model, key).split(".")
+        *parents, leaf = full_key(model, key).split(".")
         inner = table
         for parent in parents:
             inner = inner[parent]
@@ -187,7 +187,7 @@ def _key_hint(key: str, prefix: str) -> str:
     return suggest(key, [name for table, _, name in pairs if table == prefix.rstrip(".")])
 
 
-def _full_key(model: Model, key: str) -> str:
+def full_key(model: Model, key: str) -> str:
     table, _, name = key.strip().rpartition(".")
     if table in ("moves", "search.moves", "measures"):  # Their keys are checked with their values.
         return f"{'measures' if table == 'measures' else 'search.moves'}.{name}"

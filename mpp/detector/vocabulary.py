@@ -50,6 +50,17 @@ class EnergyFunctions(Mapping[str, Callable[..., Any]]):
         return len(self._names)
 
 
+def glossary() -> dict[str, str]:
+    """How each energy is called in a model file, and the first paragraph of its documentation."""
+    functions, entries = EnergyFunctions(None), {}
+    for name in sorted(functions.keys() - ARITHMETIC.keys()):
+        parameters = inspect.signature(functions[name]).parameters.values()
+        arguments = ", ".join(str(p.replace(annotation=p.empty)) for p in parameters)
+        summary = (inspect.getdoc(getattr(energies, name)) or "").split("\n\n")[0]
+        entries[f"{name}({arguments})"] = " ".join(summary.split())
+    return entries
+
+
 def values(model: Model, ruler: Ruler, radius: float) -> dict[str, float]:
     """What the names in an expression stand for. Lengths are in working pixels."""
     named = {"radius": radius, "pi": math.pi}

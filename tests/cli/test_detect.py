@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from mpp.cli import main
 
 from mpp.detector import outputs
+from mpp.io.atomic import atomic
 
 EVERYTHING = "csv,labels,geojson,gpkg,roi,png"
 
@@ -135,7 +136,7 @@ def test_only_what_changed_is_done_again():
 
 def test_a_run_that_dies_while_writing_ends_as_an_undisturbed_one(monkeypatch):
     def full_disk(*_):
-        with outputs.atomic("out/a.labels.tif"):
+        with atomic("out/a.labels.tif"):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     save("in/a.tif"), save("in/b.tif")
@@ -184,3 +185,7 @@ def test_a_printed_preset_is_a_model_file():
     Path("mine.toml").write_bytes(CliRunner().invoke(main, ["model", first]).stdout_bytes)
     detect(f"a.tif --preset {first}")
     assert detect("a.tif --model mine.toml").lines[0]["skipped"]
+
+
+def test_energies_are_listed_as_a_model_file_calls_them():
+    assert "flux(sigma=1.0)\n" in CliRunner().invoke(main, "model --energies").stdout

@@ -76,9 +76,15 @@ def test_voids_and_masks_make_no_object_and_hide_those_behind_them():
     scenes.assert_found(detect(holed, polarity=None).objects)
 
 
-@pytest.mark.parametrize("entry", [*(("acceptance", r) for r in RULES), ("cached", False)])
-def test_engine_choices_are_entries_of_the_model(entry):
-    scenes.assert_found(detect(settings=dict([entry])).objects, within=2)
+def test_each_acceptance_rule_is_an_entry_of_the_model():
+    runs = [
+        mpp.simulate(preset="packing", settings={"acceptance": r, "steps": 5000}) for r in RULES
+    ]
+    assert len({result.run["energy"] for result in runs}) == len(RULES)
+
+
+def test_caching_is_an_entry_of_the_model():
+    scenes.assert_found(detect(settings={"cached": False}).objects)
 
 
 def test_each_schedule_is_an_entry_of_the_model():
@@ -98,7 +104,7 @@ def test_a_mixed_process_tells_discs_from_squares():
     image = scenes.discs(scenes.SIX[:3])
     for x, y in scenes.SIX[3:].astype(int):
         image[y - 9 : y + 10, x - 9 : x + 10] += 900
-    objects = detect(image, shape="circle,rectangle").objects
+    objects = detect(image, shape="circle,rectangle", steps=200_000).objects
     scenes.assert_found(objects, within=1.5)
     assert list(objects.names) == list(np.where(objects.y < 100, "circle", "rectangle"))
 

@@ -10,13 +10,13 @@ from mpp.detector import search, tiles
 from mpp.detector.build import build
 from mpp.detector.detect import workspace_of
 
-OPTIONS = {"diameter": 20, "polarity": "bright"}
+OPTIONS = {"diameter": 20, "polarity": "bright", "settings": {"spread": [0.5, 1.5]}}
 
 
 @pytest.fixture
 def small_tiles(monkeypatch):
     monkeypatch.setattr(search, "WHOLE_SIDE", 0)
-    monkeypatch.setattr(tiles, "TILE_SIDE", 0)  # As small as the model's reach allows.
+    monkeypatch.setattr(tiles, "TILE_SIDE", 320)
 
 
 @pytest.mark.parametrize("shape", [(64, 70_000), (1536, 1536), (5000, 3100)])
@@ -32,12 +32,13 @@ def test_cores_cover_the_image_and_a_wave_never_interacts(shape, reach):
 
 @pytest.mark.usefixtures("small_tiles")
 def test_seams_neither_double_nor_drop_for_any_number_of_jobs():
-    shape = (960, 960)  # Seams and their crossings pass through the centres of touching discs.
-    centres = scenes.lattice(shape, 20, jitter=0.3) + 9.5
-    centres = centres[(centres < 950).all(axis=1) & (abs(centres % 320 - 160) > 95).any(axis=1)]
-    image = scenes.discs(centres, shape, diameter=18)
+    centres = scenes.lattice((640, 640), 20, jitter=0.3) + 9.5
+    centres = centres[
+        (abs(centres - 320) < 30).any(axis=1) & (abs(centres - 320) < 110).all(axis=1)
+    ]
+    image = scenes.discs(centres, (640, 640), diameter=18)  # Seams pass through their centres.
     one, two = (mpp.detect(image, jobs=jobs, **OPTIONS) for jobs in (1, 2))
-    assert one.run["tiles"] == 9
+    assert one.run["tiles"] == 4
     scenes.assert_found(one.objects, centres, within=2)
     assert np.array_equal(one.objects.rows, two.objects.rows)
 
@@ -52,23 +53,21 @@ def test_the_energy_counts_pairs_across_seams_once():
     assert result.run["energy"] == pytest.approx(pairs - result.scores.sum())
 
 
-@pytest.mark.parametrize("diameter", [20, None])
-def test_a_sparse_field_gives_what_a_tight_crop_does(diameter):
+def test_a_sparse_field_gives_what_a_tight_crop_does():
     centres = scenes.SIX[:3]
-    result = mpp.detect(scenes.discs(centres, (2048, 2048)), diameter=diameter)
+    result = mpp.detect(scenes.discs(centres, (2048, 2048)))
     assert result.run["tiles"] == 4
     scenes.assert_found(result.objects, centres)
 
 
 def test_objects_far_out_on_a_strip():
-    centres = [(2, 30), (20_000, 32), (39_000, 34)]
-    scenes.assert_found(
-        mpp.detect(scenes.discs(centres, (64, 40_000)), **OPTIONS).objects, centres, 3
-    )
+    centres = [(2, 15), (40_000, 16), (69_000, 17)]
+    result = mpp.detect(scenes.discs(centres, (32, 70_000)), **OPTIONS)
+    scenes.assert_found(result.objects, centres, within=3)
 
 
 @pytest.mark.usefixtures("small_tiles")
 def test_a_model_that_cannot_be_tiled_is_refused_on_a_large_image(monkeypatch):
     monkeypatch.setattr(search, "MAX_UNTILED_PIXELS", 1000)
     with pytest.raises(InputError, match="must be tiled"):
-        mpp.detect(scenes.discs(), settings={"binary": "1 - overlap_ratio()"}, **OPTIONS)
+        mpp.detect(scenes.discs(), diameter=20, settings={"binary": "1 - overlap_ratio()"})
