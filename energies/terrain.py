@@ -1,0 +1,79 @@
+"""Maps of a surface model, whose values are heights in metres."""
+
+import numpy as np
+from scipy import ndimage
+
+from energies.errors import InputError
+from energies.scene import Scene
+
+CELL = 2.0  # The side, in metres, of the cells on which the ground is sought.
+WIDEST = 100.0  # Whatever is wider than this in every direction is taken for ground.
+KERB, STOREY, SLOPE = 0.3, 1.8, 0.15
+
+
+def metres(scene: Scene) -> float:
+    """The side of a pixel; 1 if it is not known."""
+    return scene.pixel_size or 1.0
+
+
+def height_above_ground(scene: Scene) -> np.ndarray:
+    """The surface less the bare ground, which is interpolated under whatever stands on it."""
+    if np.ptp(scene.bands, axis=0).any():
+        raise InputError(
+            "This model reads heights, and the image has several bands. "
+            "Give a surface model, or choose its band with --channel."
+        )
+    side = max(round(CELL / metres(scene)), 1)
+    ground = ndimage.minimum_filter(scene.grey, side, origin=-(side // 2))[::side, ::side]
+    bare = np.ones(ground.shape, bool)
+    for widest in WIDEST, WIDEST / 5:  # The second pass removes the bits of roof that the first left.
+        bare &= ~_standing(ground, side * metres(scene), widest)
+        ground = _interpolated(ground, bare)
+    return scene.grey - _enlarged(ground, side, scene.shape)
+
+
+def roughness(scene: Scene) -> np.ndarray:
+    """The root mean square distance of each 3 x 3 window from its best plane."""
+    surface = scene.grey.astype(float)  # Squares of altitudes need the digits.
+    variance = ndimage.uniform_filter(surface**2, 3) - ndimage.uniform_filter(surface, 3) ** 2
+    tilt = (ndimage.prewitt(surface, 0) ** 2 + ndimage.prewitt(surface, 1) ** 2) / 54
+    return np.sqrt(np.maximum(variance - tilt, 0), dtype=np.float32)
+
+
+def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """0 up to `low`, rising to 1 at `high`."""
+    return np.clip((values - low) / (high - low), 0, 1)
+
+
+def _standing(surface: np.ndarray, cell: float, widest: float) -> np.ndarray:
+    """The cells that are not ground (Pingel, Clarke and McBride, 2013).
+
+    Ever wider openings shave a hill a little at a time, but drop what has walls all at once.
+    """
+    standing = np.zeros(surface.shape, bool)
+    eroded = previous = surface
+    for reach in range(1, int(widest / 2 / cell) + 1):
+        eroded = ndimage.minimum_filter(eroded, 3)
+        opened = ndimage.maximum_filter(eroded, 2 * reach + 1)
+        standing |= previous - opened > min(KERB + SLOPE * reach * cell, STOREY)
+        previous = opened
+    return standing
+
+
+def _interpolated(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`values`, with those not `known` filled smoothly from ever coarser means of the others."""
+    if known.all():
+        return values
+    total, count = _pooled(values * known), _pooled(known.astype(values.dtype))
+    coarse = _interpolated(total / np.maximum(count, 1), count > 0)
+    return np.where(known, values, _enlarged(coarse, 2, values.shape))
+
+
+def _pooled(values: np.ndarray) -> np.ndarray:
+    rows, columns = (np.arange(0, size, 2) for size in values.shape)
+    return np.add.reduceat(np.add.reduceat(values, rows, 0), columns, 1)
+
+
+def _enlarged(values: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:
+    blocks = values.repeat(factor, 0).repeat(factor, 1)[: shape[0], : shape[1]]
+    return ndimage.uniform_filter(blocks, factor | 1)
