@@ -79,7 +79,7 @@ def _described(facts: dict[str, Any]) -> str:
 
 def _fixed_estimates(done: list[dict[str, Any]]) -> str:
     """The options that give every image the batch's usual estimates."""
-    usual = {"diameter": statistics.median_low, "polarity": statistics.mode}
+    usual: dict[str, Any] = {"diameter": statistics.median_low, "polarity": statistics.mode}
     options = []
     for key, choose in usual.items():
         values = [

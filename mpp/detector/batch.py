@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from energies.errors import InputError
-from mpp.detector.evidence import open_evidence
+from mpp.detector.evidence import identity, open_evidence
 from mpp.detector.folder import Folder, fingerprint
 from mpp.detector.model import Model
 from mpp.detector.naming import Plane, absolute, assign_stems, find_inputs
@@ -92,7 +92,8 @@ class Batch:
     def run(self, workers: Workers, **watching: Any) -> Iterator[Outcome]:
         """Each image's outcome as it ends, and then the tables. `watching` is for `search`."""
         yield from self.failures
-        done, work = [], partial(_process, self.request, self.folder)
+        done: list[Outcome] = []
+        work = partial(_process, self.request, self.folder)
         for shared, tasks in groupby(self._tasks(), key=self._shares_its_tiles):
             by_tiles = partial(work, workers=workers, **watching)
             for outcome in map(by_tiles, tasks) if shared else workers.map(work, tasks):
@@ -141,38 +142,31 @@ class Batch:
 def _process(request: Request, folder: Folder, task: tuple[str, Image], **sharing: Any) -> Outcome:
     """A fault of the image is its outcome. A fault in writing would repeat, and ends the batch."""
     stem, image = task
+    old = folder.load(stem)
     try:
-        evidence = request.evidence and open_evidence(
-            request.evidence, image, request.evidence_channel
-        )
-        stamp = {"request": request.fingerprint}
-        if evidence:
-            stamp["evidence_checksum"] = f"{evidence.checksum}:{evidence.channel}"
-        result = _finished(folder.load(stem), image, stamp, repeat=bool(sharing.get("observers")))
-        skipped = result is not None
-        if result is None:
-            workspace = prepare(image, request.model, evidence)
-            result = search(workspace, seed=request.seed, confidence=request.confidence, **sharing)
-            result.run.update(stamp)
+        result = _answer(request, image, old, **sharing)
     except (InputError, MemoryError) as error:
         return Outcome.failure(image.path or Path(image.name), error)
-    if not (skipped and folder.is_complete(stem)):
+    if not (result is old and folder.is_complete(stem)):
         folder.write(stem, result)
-    return Outcome.of(stem, result, skipped)
+    return Outcome.of(stem, result, skipped=result is old)
 
 
-def _finished(
-    old: Result | None, image: Image, stamp: dict[str, str], repeat: bool
-) -> Result | None:
-    """`old` if it answers the request. Otherwise it will be replaced, which edits forbid."""
-    if old is None:
-        return None
-    same = all(old.run.get(key) == stamp.get(key) for key in ("request", "evidence_checksum"))
-    if same and old.origin.matches(image) and not repeat:
-        return old
-    if old.pool and old.pool.edits:
-        raise InputError(
-            f"The result for {image.name} has edits, which a new search would lose. "
-            "Choose another folder with -o, or delete that result."
-        )
-    return None
+def _answer(request: Request, image: Image, old: Result | None, **sharing: Any) -> Result:
+    """The `old` result if it answers the request and nobody watches, else a new one."""
+    source, channel = request.evidence, request.evidence_channel
+    evidence = open_evidence(source, image, channel) if source else None
+    if old is not None:
+        asked = old.run.get("request"), old.run.get("evidence")
+        same = asked == (request.fingerprint, identity(evidence)) and old.origin.matches(image)
+        if same and not sharing.get("observers"):
+            return old
+        if old.pool and old.pool.edits:
+            raise InputError(
+                f"The result for {image.name} has edits, which a new search would lose. "
+                "Choose another folder with -o, or delete that result."
+            )
+    workspace = prepare(image, request.model, evidence)
+    result = search(workspace, seed=request.seed, confidence=request.confidence, **sharing)
+    result.run["request"] = request.fingerprint
+    return result

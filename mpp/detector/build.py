@@ -29,6 +29,8 @@ from mpp.sampler.moves import default_kernels
 from mpp.sampler.process import Process, Window
 from mpp.shapes.objects import Objects
 
+LEAST_EXPECTED = 20  # A lone object is cheap to fit well, and a map may have missed some.
+
 
 @dataclass(eq=False)
 class Problem:
@@ -87,7 +89,7 @@ class Problem:
         expected = [
             _expected_in(self.window, births) for births in self.births
         ] or self._mean_counts
-        return math.ceil(search.effort * max(sum(expected), 1.0))
+        return math.ceil(search.effort * max(sum(expected), LEAST_EXPECTED))
 
     def run(
         self,
@@ -97,14 +99,15 @@ class Problem:
     ) -> Run:
         """Anneal the process, with the `fixed` objects held in place."""
         search = self.model.search
-        limits = (Plateau, search.plateau), (WallTime, search.seconds)
+        plateau = [Plateau(search.plateau)] if search.plateau else []
+        deadline = [WallTime(search.seconds)] if search.seconds else []
         return anneal(
             self.process,
             steps=self.steps,
             kernels=self.kernels,
             acceptance=self._choice("acceptance", RULES),
             schedule=self._choice("schedule", vocabulary.schedules(self.model)),
-            stop=[rule(limit) for rule, limit in limits if limit],
+            stop=[*plateau, *deadline],
             seed=seed,
             fixed=fixed,
             observers=[stop_if_abandoned, *observers],

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from energies.errors import InputError
-from mpp.detector.evidence import open_evidence
+from mpp.detector.evidence import identity, open_evidence
 from mpp.detector.model_file import ModelLike, choose_model, load_model
 from mpp.detector.result import Result
 from mpp.detector.search import Observer, search
@@ -62,8 +62,10 @@ def detect(
 
 def workspace_of(result: Result) -> Workspace:
     """The workspace in which `result` was found, to evaluate its energies again."""
-    image, evidence = result.open_image(), result.run.get("evidence")
-    if image is None or (evidence and not evidence["path"]):
+    image, path, known = result.open_image(), result.origin.evidence, result.run.get("evidence")
+    if image is None or (known and not path):
         raise InputError("This result did not come from files, so its image cannot be read again.")
-    evidence_map = evidence and open_evidence(evidence["path"], image, evidence["channel"])
-    return prepare(image, load_model(result.model), evidence_map)
+    evidence = open_evidence(path, image, known["channel"]) if path and known else None
+    if identity(evidence) != known:
+        raise InputError(f"{path} has changed since it was searched. Put it back, or detect again.")
+    return prepare(image, load_model(result.model), evidence)

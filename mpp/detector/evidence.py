@@ -30,6 +30,11 @@ def open_evidence(source: Source | Image, image: Image, channel: str | None = No
     return evidence
 
 
+def identity(evidence: Image | None) -> dict[str, str | None] | None:
+    """What a result keeps of its map, to know it again."""
+    return {"checksum": evidence.checksum, "channel": evidence.channel} if evidence else None
+
+
 def evidence_levels(evidence: Image) -> Levels:
     """Probabilities come as floats from 0 to 1, as a mask of 0 and 1, or in 8 or 16 bits."""
     low = high = 0.0

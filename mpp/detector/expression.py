@@ -47,6 +47,7 @@ def evaluate(text: str, names: Mapping[str, Any], functions: Functions) -> Any:
 def _check(node: ast.expr, names: Collection[str], functions: Functions, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise InputError(f"the expression is nested more than {MAX_DEPTH} deep. Simplify it.")
+    children: list[ast.expr]
     match node:
         case ast.Constant(value=int() | float() | str()):
             children = []

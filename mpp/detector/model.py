@@ -33,7 +33,7 @@ class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     """A table of a model file."""
 
 
-class Sizes(Section):
+class Sizes(Section, frozen=True):
     """The allowed shapes. `spread` is in multiples of a typical diameter."""
 
     spread: tuple[Positive, Positive] = (0.35, 2.7)
@@ -42,7 +42,7 @@ class Sizes(Section):
     width: Span | None = None
 
 
-class Count(Section):
+class Count(Section, frozen=True):
     """The reference law of the count. `density` is the mean per area of a typical object."""
 
     law: Literal["poisson", "uniform"] = "poisson"
@@ -51,7 +51,7 @@ class Count(Section):
     range: tuple[Whole, Whole] | None = None
 
 
-class Imaging(Section):
+class Imaging(Section, frozen=True):
     """How the image is shown to the energies. `context` is in typical radii."""
 
     working_radius: float | tuple[Ratio, Ratio] | None = None
@@ -61,7 +61,7 @@ class Imaging(Section):
     merge: bool = False
 
 
-class Search(Section):
+class Search(Section, frozen=True):
     """The annealing. `effort` is in steps per expected object; `steps` overrides it."""
 
     effort: Positive = 2000.0
@@ -76,7 +76,7 @@ class Search(Section):
     moves: dict[str, NonNegative] = field(default_factory=dict)
 
 
-class Confidence(Section):
+class Confidence(Section, frozen=True):
     """How energies become probabilities (docs/confidence.md). Without `spread`, uncalibrated."""
 
     temperature: Positive | None = None
@@ -84,7 +84,7 @@ class Confidence(Section):
     spread: Annotated[float, Meta(ge=0, le=10)] | None = None
 
 
-class Model(Section):
+class Model(Section, frozen=True):
     """A marked point process, with the way to search it."""
 
     format: Annotated[int, Meta(ge=1)] = FORMAT

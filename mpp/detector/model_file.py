@@ -79,7 +79,11 @@ def model_toml(model: Model) -> str:
     """The text of a model file that `load_model` reads back as `model`."""
     import tomlkit
 
-    return tomlkit.dumps({key: value for key, value in model.to_dict().items() if value != {}})
+    table = {key: value for key, value in model.to_dict().items() if value != {}}
+    for key, value in table.items():
+        if isinstance(value, str) and "\n" in value:
+            table[key] = tomlkit.string(value, multiline=True)
+    return tomlkit.dumps(table)
 
 
 def _packaged(name: str) -> dict[str, Any]:

@@ -17,14 +17,14 @@ log = logging.getLogger("mpp")
 
 
 class Plane(NamedTuple):
-    """Plane `number` of `count` in the file at an absolute `path`."""
+    """Plane `number` of `total` in the file at an absolute `path`."""
 
     path: Path
     number: int = 1
-    count: int = 1
+    total: int = 1
 
     def __str__(self) -> str:
-        return self.path.name + (f", plane {self.number}" if self.count > 1 else "")
+        return self.path.name + (f", plane {self.number}" if self.total > 1 else "")
 
 
 def find_inputs(arguments: Iterable[str | Path], besides: Iterable[Path] = ()) -> list[Path]:
@@ -76,7 +76,7 @@ def _candidates(plane: Plane) -> list[str]:
     extension = path.suffix.lstrip(".")
     digest = hashlib.sha256(bytes(path)).hexdigest()[:8]
     stems = [stem, f"{folder}_{stem}", f"{stem}_{extension}", f"{above}_{folder}_{stem}"]
-    number = f".p{plane.number:0{len(str(plane.count))}}" if plane.count > 1 else ""
+    number = f".p{plane.number:0{len(str(plane.total))}}" if plane.total > 1 else ""
     return [name.lstrip(".") + number for name in [*stems, f"{stem}_{digest}"]]
 
 

@@ -14,7 +14,7 @@ class Record(NamedTuple):
 
     steps: int
     seconds: float
-    count: int
+    objects: int
     acceptance: dict[str, Any]
     trace: dict[str, Any]
 
@@ -32,9 +32,9 @@ class Record(NamedTuple):
         return cls(
             sum(record.steps for record in records),
             sum(record.seconds for record in records),
-            sum(record.count for record in records),
+            sum(record.objects for record in records),
             acceptance,
-            max(records, key=lambda record: record.count).trace if records else {},
+            max(records, key=lambda record: record.objects).trace if records else {},
         )
 
     def to_dict(self, energy: float) -> dict[str, Any]:

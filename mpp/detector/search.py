@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from energies.errors import InputError
 from mpp.annealing.run import Run
 from mpp.detector.build import Problem, build, probe
+from mpp.detector.evidence import identity
 from mpp.detector.model import Model
 from mpp.detector.record import Record
 from mpp.detector.resample import WHOLE_SIDE, Box
@@ -63,7 +65,8 @@ def search(
         watchers.append(lambda state: progress(state.steps / state.planned))
     share_out = map if workers is None or (remote and watchers) else workers.map
 
-    mosaic, outcomes = Mosaic(), []
+    mosaic = Mosaic()
+    outcomes: list[_Outcome] = []
     for wave in waves(tiles):
         tasks = (
             _Task(workspace, model, tile, mosaic.near(tile), seed, confidence, watchers)
@@ -171,7 +174,7 @@ def _shifted(objects: Objects, box: Box, sign: int) -> Objects:
 
 
 def _on_valid_pixels(objects: Objects, problem: Problem) -> np.ndarray:
-    valid = problem.scene and problem.scene.valid
+    valid = problem.scene.valid if problem.scene else None
     if valid is None:
         return np.ones(len(objects), bool)
     centres = np.rint(objects.rows[:, 1::-1]).astype(int).clip(0, np.subtract(valid.shape, 1))
@@ -204,12 +207,9 @@ def _result(
     record = Record.pooled([outcome.record for outcome in outcomes])
     energy = sum(outcome.pair_energy for outcome in outcomes) - scores.sum()
     run = record.to_dict(energy) | {"tiles": len(outcomes), "estimated": list(workspace.estimated)}
-    if evidence := workspace.view.evidence:
-        run["evidence"] = {
-            "path": evidence.path and str(evidence.path),
-            "channel": evidence.channel,
-        }
-    return Result.found(
+    evidence = workspace.view.evidence
+    run["evidence"] = identity(evidence)
+    result = Result.found(
         workspace.image,
         workspace.to_image(found.objects, workspace.whole),
         scores,
@@ -220,3 +220,7 @@ def _result(
         run=run,
         seconds=record.seconds,
     )
+    if evidence and evidence.path:
+        origin = msgspec.structs.replace(result.origin, evidence=str(evidence.path))
+        return replace(result, origin=origin)
+    return result

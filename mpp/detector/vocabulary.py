@@ -30,7 +30,7 @@ class EnergyFunctions(Mapping[str, Callable[..., Any]]):
 
     def __init__(self, scene: Scene | None) -> None:
         self._scene = scene
-        exported = {name for name in energies.__all__ if name.islower()}
+        exported = {name for name in dir(energies) if name.islower()}
         self._names = exported - FOR_PART_WRITERS | set(ARITHMETIC)
 
     def __getitem__(self, name: str) -> Callable[..., Any]:

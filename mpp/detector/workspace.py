@@ -61,12 +61,12 @@ class Workspace:
         """What the energies see of `box`. The whole image's scene is kept, with its maps."""
         if box == self.whole:
             return self._whole_scene
-        return self._scene(self.view.read(box), [] if self.statistics else self._samples)
+        return self._scene(self.view.read(box), _Samples(self))
 
     def sample_scene(self) -> Scene:
         """A small scene: building a model on it fills in the statistics that all tiles share."""
         return self._scene(
-            self.view.read(Box(0, 0, 1, 1).grown(64, self.view.shape)), self._samples
+            self.view.read(Box(0, 0, 1, 1).grown(64, self.view.shape)), _Samples(self)
         )
 
     def to_image(self, objects: Objects, box: Box) -> Objects:
@@ -76,7 +76,8 @@ class Workspace:
         return self.view.from_image(objects, box)
 
     @cached_property
-    def _samples(self) -> list[Scene]:
+    def samples(self) -> list[Scene]:
+        """The scenes on which figures of the whole image are estimated."""
         return [self._scene(patch) for patch in sample(self.view.read, self.view.shape)]
 
     @cached_property
@@ -94,6 +95,19 @@ class Workspace:
             samples,
             self.statistics,
         )
+
+
+@dataclass(frozen=True)
+class _Samples(Sequence[Scene]):
+    """The samples of a workspace, which are read only if a statistic is still unknown."""
+
+    workspace: Workspace
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.workspace.samples[index]
+
+    def __len__(self) -> int:
+        return len(self.workspace.samples)
 
 
 def workspace_key(model: Model) -> str:
