@@ -25,9 +25,10 @@ class MaskOrigin(msgspec.Struct, frozen=True):
 class Origin(msgspec.Struct, frozen=True):
     """The image and how it was read. A simulation has a window and no checksum.
 
-    window  left, top, right and bottom of where objects may lie, in pixels
-    folder  the name of the folder that held the image
-    path    absolute in memory; in a result file, relative to that file
+    window    left, top, right and bottom of where objects may lie, in pixels
+    folder    the name of the folder that held the image
+    path      absolute in memory, like all paths here; in a result file, relative to that file
+    evidence  the path of the map that was searched in the image's stead
     """
 
     name: str
@@ -44,6 +45,7 @@ class Origin(msgspec.Struct, frozen=True):
     project: str | None = None
     scale: Scale = Scale()
     mask: MaskOrigin | None = None
+    evidence: str | None = None
 
     @classmethod
     def of(cls, image: Image) -> "Origin":
@@ -70,8 +72,8 @@ class Origin(msgspec.Struct, frozen=True):
 
     @property
     def files(self) -> list[Path]:
-        """The image and the mask, if they are files."""
-        return [Path(path) for path in (self.path, self.mask and self.mask.path) if path]
+        """The inputs that are files."""
+        return [Path(p) for p in (self.path, self.mask and self.mask.path, self.evidence) if p]
 
     def matches(self, image: Image) -> bool:
         """Whether `image` has the same pixels, read in the same way, wherever it now lies."""
@@ -93,7 +95,8 @@ class Origin(msgspec.Struct, frozen=True):
 
     def _moved(self, move: Callable[[str], str | None]) -> "Origin":
         mask = self.mask and replace(self.mask, path=self.mask.path and move(self.mask.path))
-        return replace(self, path=self.path and move(self.path), mask=mask)
+        evidence = self.evidence and move(self.evidence)
+        return replace(self, path=self.path and move(self.path), mask=mask, evidence=evidence)
 
     def regions(self) -> Regions | None:
         if not (self.mask and self.mask.regions):

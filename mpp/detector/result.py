@@ -24,6 +24,8 @@ from mpp.shapes.objects import Objects
 if TYPE_CHECKING:
     import pandas
 
+_VERSIONS = {name: version(name) for name in ("mpp-detect", "numba", "numpy")}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -224,9 +226,6 @@ class Result:
         from mpp.detector import edits
 
         return edits.undo(self)
-
-
-_VERSIONS = {name: version(name) for name in ("mpp-detect", "numba", "numpy")}
 
 
 def _layout(objects: Objects, ids: np.ndarray, gap: float | None) -> Layout:

@@ -15,7 +15,7 @@ from mpp.detector.survey import Searched, Survey
 from mpp.io.atomic import atomic
 from mpp.io.raster import MAX_PIXELS, MAX_SIDE
 from mpp.io.readers import existing_file
-from mpp.shapes.objects import Form, Objects
+from mpp.shapes.objects import COLUMNS, Form, Objects
 
 FORMAT = 1
 SUFFIX = ".mpp.json"
@@ -73,7 +73,7 @@ class StoredResult(Header):
 
 
 def write_result(result: Result, path: Path) -> None:
-    objects, survey = result.objects, result.survey
+    survey = result.survey
     stored = StoredResult(
         FORMAT,
         result.versions,
@@ -85,15 +85,7 @@ def write_result(result: Result, path: Path) -> None:
         result.merge_gap,
         result.run,
         survey.searched,
-        StoredObjects(
-            [StoredForm(form.name, np.asarray(form.corners).tolist()) for form in objects.forms],
-            objects.stretch.tolist(),
-            result.ids.tolist(),
-            *objects.rows[:, :5].T.tolist(),
-            objects.rows[:, 5].astype(int).tolist(),
-            result.scores.tolist(),
-            _stored(result.columns),
-        ),
+        _stored_objects(result),
         survey.rows.tolist(),
         _stored(survey.columns),
         StoredPool.of(result.pool) if result.pool else None,
@@ -145,10 +137,22 @@ def stem_of(path: Path) -> str:
     return path.name.removesuffix(".json").removesuffix(".mpp")
 
 
+def _stored_objects(result: Result) -> StoredObjects:
+    objects = result.objects
+    return StoredObjects(
+        forms=[StoredForm(form.name, form.corners.tolist()) for form in objects.forms],
+        stretch=objects.stretch.tolist(),
+        id=result.ids.tolist(),
+        score=result.scores.tolist(),
+        columns=_stored(result.columns),
+        **{name: getattr(objects, name).tolist() for name in COLUMNS},
+    )
+
+
 def _restored(stored: StoredResult, folder: Path) -> Result:
     _check(stored)
     shapes = stored.objects
-    rows = np.column_stack([shapes.x, shapes.y, shapes.a, shapes.b, shapes.angle, shapes.kind])
+    rows = np.column_stack([getattr(shapes, name) for name in COLUMNS])
     forms = tuple(Form(form.name, np.reshape(form.corners, (-1, 2))) for form in shapes.forms)
     objects = Objects(rows.astype(float), forms, np.array(shapes.stretch))
     ids, measured_ids = np.array(shapes.id, np.int64), np.array(stored.measured_ids, np.int64)
@@ -170,7 +174,12 @@ def _restored(stored: StoredResult, folder: Path) -> Result:
 
 def _check(stored: StoredResult) -> None:
     shapes, height, width = stored.objects, stored.image.height, stored.image.width
-    lists = [shapes.id, shapes.x, shapes.score, *(c.values for c in shapes.columns.values())]
+    lists: list[list[Any]] = [
+        shapes.id,
+        shapes.x,
+        shapes.score,
+        *(c.values for c in shapes.columns.values()),
+    ]
     if len({len(set(shapes.id)), *map(len, lists)}) > 1:
         raise ValueError("its objects do not have one id and one value each")
     if {len(stored.measured_ids), *(len(c.values) for c in stored.measured.values())} != {

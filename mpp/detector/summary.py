@@ -1,7 +1,7 @@
 """Figures for a whole image, and the tables of a batch."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -78,8 +78,11 @@ def write_batch_tables(
         parts[SUMMARY].append(_as_columns([place | {"error": error}]))
     for name, tables in parts.items():
         header = list(dict.fromkeys(chain(*tables))) or ["id", "shape", "x", "y"]
+        path = Path(folder, name)
         if tables or name != REGIONS:
-            write_rows(Path(folder, name), header, chain(*(_under(header, t) for t in tables)))
+            write_rows(path, header, chain(*(_under(header, table) for table in tables)))
+        elif {"result", "region"} <= next(_old_rows(path), {}).keys():
+            path.unlink()  # It describes an earlier run.
 
 
 def update_batch_tables(folder: str | Path, stem: str, result: Result) -> None:
@@ -98,7 +101,7 @@ def update_batch_tables(folder: str | Path, stem: str, result: Result) -> None:
 
 def _spliced(
     path: Path, header: list[str], columns: Columns, order: dict[str, int], place: int
-) -> Iterator[Iterable[str]]:
+) -> Iterator[Sequence[str]]:
     """The file's rows, with new ones for the result at `place` in the summary's `order`."""
     new = _under(header, columns)
     for row in _old_rows(path):

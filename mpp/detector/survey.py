@@ -45,8 +45,8 @@ class Searched(msgspec.Struct, frozen=True):
         from rasterio import Affine
         from rasterio.features import shapes
 
-        valid = np.repeat(np.arange(len(self.runs)) % 2 == 0, self.runs)
-        valid = valid.reshape(-1, -(-width // self.step))
+        in_reading_order = np.repeat(np.arange(len(self.runs)) % 2 == 0, self.runs)
+        valid = in_reading_order.reshape(-1, -(-width // self.step))
         cells = Affine(self.step, 0, -EDGE, 0, self.step, -EDGE)
         found = shapes(valid.view(np.uint8), valid, transform=cells)
         parts = [shapely.geometry.shape(outline) for outline, _ in found]

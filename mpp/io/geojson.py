@@ -26,7 +26,7 @@ def write_geojson(
     """A feature for each row of `columns`. The polygons come in batches."""
     geometries = chain.from_iterable(_geometries(batch, scale) for batch in polygons)
     with atomic(path) as draft, draft.open("wb") as file:
-        file.write(b'{"type":"FeatureCollection","features":[')
+        file.write(b'{"type":"FeatureCollection","generator":"mpp","features":[')
         for k, (geometry, row) in enumerate(zip(geometries, _rows(columns), strict=True)):
             properties = row if scale.crs else row | _for_qupath(row)
             feature = {"type": "Feature", "geometry": geometry, "properties": properties}

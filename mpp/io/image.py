@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -178,22 +179,15 @@ def open_planes(
     ]
 
 
-def open_image(
-    source: Source | Image,
-    *,
-    plane: int | None = None,
-    channel: str | int | None = None,
-    project: str | None = None,
-    mask: Source | Mask | None = None,
-    pixel_size: str | None = None,
-    unit: str | None = None,
-) -> Image:
+def open_image(source: Source | Image, *, plane: int | None = None, **reading: Any) -> Image:
     """One of `open_planes`, counted from 1. An image that is open already is returned as it is."""
     if isinstance(source, Image):
+        if plane not in (None, source.plane) or any(
+            value is not None for value in reading.values()
+        ):
+            raise InputError(f"{source.name} is open already. Say how to read it when opening it.")
         return source
-    planes = open_planes(
-        source, channel=channel, project=project, mask=mask, pixel_size=pixel_size, unit=unit
-    )
+    planes = open_planes(source, **reading)
     if plane is None and len(planes) == 1:
         return planes[0]
     if plane is None or not 1 <= plane <= len(planes):

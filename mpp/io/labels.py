@@ -32,7 +32,7 @@ def write_labels(
 
     def strips() -> Iterator[bytes]:
         for box in blocks(height, width, rows, width):
-            yield bytes(imagecodecs.deflate_encode(labels(box), level=1))
+            yield bytes(imagecodecs.deflate_encode(labels(box).tobytes(), level=1))
 
     with atomic(path) as draft:
         tifffile.imwrite(
@@ -45,6 +45,7 @@ def write_labels(
             rowsperstrip=rows,
             bigtiff=height * width > BIGTIFF_FROM_PIXELS,
             metadata=None,
+            software="mpp labels",
             **_calibration(scale),
         )
 

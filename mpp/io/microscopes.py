@@ -81,7 +81,7 @@ def _imagej(tiff: TiffFile) -> Scale | None:
 
 
 def _resolution(tiff: TiffFile) -> Scale | None:
-    units = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}
+    units: dict[int, str] = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}
     unit, (across, down) = units.get(tiff.pages.first.resolutionunit), _pixels_per_unit(tiff)
     if not unit or min(across, down) * METRES["inch"] / METRES[unit] <= FINEST_PRINT_DPI:
         return None

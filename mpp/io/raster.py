@@ -3,7 +3,7 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -108,7 +108,7 @@ def split_alpha(bands: np.ndarray, has_alpha: bool) -> Pixels:
     return bands, np.ones(bands.shape[1:], bool)
 
 
-def slices(box: Box) -> tuple[slice, slice]:
+def slices(box: Sequence[int]) -> tuple[slice, slice]:
     top, left, height, width = box
     return slice(top, top + height), slice(left, left + width)
 

@@ -116,7 +116,7 @@ def read_csv(path: str | Path, *required: Sequence[str]) -> Table:
     """
     path = existing_file(path)
     try:
-        text = re.sub(r"(?m)^# ?", "", path.read_text(encoding="utf-8-sig"))  # As NumPy heads it.
+        text = re.sub(r"(?m)^# ", "", path.read_text(encoding="utf-8-sig"))  # As NumPy heads it.
         for separator in SEPARATORS:
             rows = _filled_rows(text, separator)
             for _, (_, cells) in zip(range(HEADER_WITHIN), rows, strict=False):

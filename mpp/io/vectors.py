@@ -1,5 +1,6 @@
 """Users' polygons and points, brought into an image's pixels."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from mpp.io.scale import EDGE, Scale
 
 Bounds = tuple[float, float, float, float]
 
+GEOJSON = (".geojson", ".json")
 NAME_FIELDS = ("name", "region", "label", "id")
 
 
@@ -32,7 +34,8 @@ def read_geometries(
 
             names, geometries = read_rois(path)
         else:
-            names, geometries, crs = _read_layer(path)
+            read = _read_geojson if path.suffix.lower() in GEOJSON else _read_layer
+            names, geometries, crs = read(path)
             geometries = shapely.transform(geometries, _to_pixels(path, crs, geometries, scale))
     keep = shapely.is_geometry(geometries) & ~shapely.is_empty(geometries)
     if within:
@@ -43,34 +46,51 @@ def read_geometries(
     return [names[k] for k in np.flatnonzero(keep)], geometries
 
 
+def _read_geojson(path: Path) -> tuple[list[str], np.ndarray, str | None]:
+    """Not through GDAL, which drops a malformed feature in silence, and a bare list of them."""
+    document = json.loads(path.read_bytes())
+    document = {"features": document} if isinstance(document, list) else document
+    names, geometries = [], []
+    for number, feature in enumerate(document.get("features", [document]), 1):
+        with decoding(f"Feature {number} of {path.name}", "a geometry"):
+            given = feature.get("geometry", feature)
+            geometries.append(given and shapely.geometry.shape(given))
+            if not np.isfinite(shapely.get_coordinates(geometries[-1])).all():
+                raise ValueError("a coordinate is not a number")
+            names.append(_name(feature.get("properties") or {}, number))
+    crs = (document.get("crs") or {}).get("properties", {}).get("name")
+    return names, np.array(geometries, object), crs
+
+
 def _read_layer(path: Path) -> tuple[list[str], np.ndarray, str | None]:
     import pyogrio
 
     layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
-    if len(layers) > 1:
+    if len(layers) != 1:
         raise InputError(
-            f"{path.name} has several layers ({', '.join(layers)}). Save the one to use alone."
+            f"{path.name} has {len(layers)} layers of shapes ({', '.join(layers)}). "
+            "Save the one to use in a file of its own."
         )
-    layer = layers[0] if layers else None
-    about, _, wkb, values = pyogrio.raw.read(path, layer=layer, force_2d=True)
-    fields = {name.lower(): column for name, column in zip(about["fields"], values, strict=True)}
-    given = next((fields[name] for name in NAME_FIELDS if name in fields), [None] * len(wkb))
-    names = [_name(value) or str(number) for number, value in enumerate(given, 1)]
+    about, _, wkb, values = pyogrio.raw.read(path, layer=layers[0], force_2d=True)
+    fields = {
+        k: v for k, v in zip(about["fields"], values, strict=True) if k.lower() in NAME_FIELDS
+    }
+    names = [_name({key: v[k] for key, v in fields.items()}, k + 1) for k in range(len(wkb))]
     return names, shapely.from_wkb(wkb, on_invalid="fix"), about["crs"]
 
 
-def _name(value: Any) -> str:
-    return "" if value is None or value != value else str(value)  # A null number is NaN.
+def _name(properties: dict[str, Any], number: int) -> str:
+    # A null in a column of numbers is NaN, which differs from itself.
+    given = {key.lower(): str(v) for key, v in properties.items() if v is not None and v == v}
+    return next((given[key] for key in NAME_FIELDS if given.get(key)), str(number))
 
 
 def _to_pixels(
     path: Path, crs: str | None, geometries: np.ndarray, scale: Scale
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """The map from a layer's coordinates to our pixels."""
-    # GDAL says WGS 84 of any GeoJSON that names no system, whatever its numbers.
-    assumed = crs in ("EPSG:4326", "EPSG:4979") and path.suffix.lower() in (".geojson", ".json")
+    """The map from a file's coordinates to our pixels."""
     if scale.crs is None:
-        if crs is None or assumed:
+        if crs is None:
             return lambda points: points - EDGE
         if scale.transform is None:
             raise InputError(
@@ -78,8 +98,11 @@ def _to_pixels(
                 "Georeference the image, or draw on it in pixels, as QuPath and Fiji do."
             )
         return scale.from_map
-    if crs is None or (assumed and (abs(shapely.get_coordinates(geometries)) > (360, 90)).any()):
-        return scale.from_map
-    from mpp.io.ground import reproject
+    from mpp.io.ground import LONGITUDE_LATITUDE, reproject
 
-    return lambda points: scale.from_map(reproject(points, crs, str(scale.crs)))
+    # GeoJSON is meant to be in degrees, but is often saved in the image's system without a word.
+    degrees = (np.abs(shapely.get_coordinates(geometries)) <= (360, 90)).all()
+    source = crs or (
+        LONGITUDE_LATITUDE if degrees and path.suffix.lower() in GEOJSON else scale.crs
+    )
+    return lambda points: scale.from_map(reproject(points, source, str(scale.crs)))

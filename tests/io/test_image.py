@@ -100,6 +100,8 @@ def test_channels_by_name_or_number_with_depth_varying_fastest(tmp_path):
             open_planes(path, channel=channel)
     with pytest.raises(InputError, match="3 plane"):
         open_image(path)
+    with pytest.raises(InputError, match="open already"):
+        open_image(open_image(path, plane=1), channel="DAPI")
 
 
 @pytest.mark.parametrize("project", ["max", "mean"])

@@ -79,7 +79,8 @@ def test_polygons_in_pixels_from_qupath_and_fiji(tmp_path):
     roifile.ImagejRoi.frompoints(corners).tofile(tmp_path / "polygon.roi")
     box = {"left": 10, "top": 5, "right": 40, "bottom": 25}
     roifile.ImagejRoi(roitype=roifile.ROI_TYPE.RECT, name="a", **box).tofile(tmp_path / "set.zip")
-    geojson(tmp_path / "qupath.geojson", IN_PIXELS)
+    collection = json.loads(geojson(tmp_path / "qupath.geojson", IN_PIXELS).read_text())
+    (tmp_path / "list.json").write_text(json.dumps(collection["features"]), "utf-8-sig")
     for mask in list(tmp_path.iterdir()):
         assert np.array_equal(searched(PICTURE, mask), WANTED), mask.name
     roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, **box).tofile(tmp_path / "oval.roi")
@@ -98,12 +99,15 @@ def test_a_polygon_that_crosses_itself_keeps_both_lobes(tmp_path):
 def test_masks_that_cannot_be_meant_are_refused(tmp_path):
     two = gpkg(gpkg(tmp_path / "two.gpkg", ON_MAP, UTM["crs"]), ON_MAP, UTM["crs"], "lakes")
     (tmp_path / "junk.geojson").write_text("{")
+    flawed = geojson(tmp_path / "flawed.geojson", IN_PIXELS, ON_MAP)
+    flawed.write_text(flawed.read_text().replace("500020.0", "null"))
     for mask, message in [
         (geojson(tmp_path / "far.geojson", shapely.box(70, 0, 80, 9)), "No polygon"),
         (geojson(tmp_path / "dots.geojson", shapely.Point(5, 5)), "No polygon"),
         (geojson(tmp_path / "none.geojson"), "No polygon"),
         (gpkg(tmp_path / "map.gpkg", ON_MAP, UTM["crs"]), "not georeferenced"),
-        (two, "several layers"),
+        (flawed, "Feature 2 of flawed.geojson"),
+        (two, "2 layers"),
         (tmp_path / "junk.geojson", "cannot be read as polygons"),
     ]:
         with pytest.raises(InputError, match=message):
