@@ -1,6 +1,8 @@
 """The files that a result is written as. Each writer is imported only when it is used."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +14,20 @@ from mpp.detector.result_file import SUFFIX, find_results, load, stem_of, write_
 from mpp.io.atomic import prepare_folder
 from mpp.io.tables import batches, write_csv
 
+SIGNATURE_WITHIN = 1 << 17
+
 
 class Format(NamedTuple):
+    """`signature` matches near the start of what `write` makes, and of no other program's file."""
+
     suffix: str
     write: Callable[[Result, Path], None]
+    signature: bytes = b""
+
+    def wrote(self, path: Path) -> bool:
+        with suppress(OSError), path.open("rb") as file:
+            return bool(re.search(self.signature, file.read(SIGNATURE_WITHIN)))
+        return False
 
 
 def _csv(result: Result, path: Path) -> None:
@@ -60,11 +72,11 @@ def _overlay(result: Result, path: Path) -> None:
 
 
 FORMATS = {
-    "csv": Format(".csv", _csv),
-    "labels": Format(".labels.tif", _labels),
-    "geojson": Format(".geojson", _geojson),
-    "gpkg": Format(".gpkg", _gpkg),
-    "roi": Format(".rois.zip", _rois),
+    "csv": Format(".csv", _csv, rb"^id,shape,x,y,"),
+    "labels": Format(".labels.tif", _labels, rb"mpp labels"),
+    "geojson": Format(".geojson", _geojson, rb'"generator":"mpp"'),
+    "gpkg": Format(".gpkg", _gpkg, rb"objects2000-01-01T"),  # Its layer and fixed date.
+    "roi": Format(".rois.zip", _rois, rb"(?s)^PK(\x05\x06|.{10}!\0)"),  # Empty, or dated 1980.
     "png": Format(".overlay.png", _overlay),
 }
 LEFT_OUT = Format(".left-out.csv", lambda result, path: _csv(result.left_out(), path))
@@ -82,8 +94,8 @@ def format_names(formats: str | Iterable[str]) -> list[str]:
 
 
 def formats_in(folder: str | Path, stem: str) -> list[str]:
-    """The formats in which `stem` has been written to `folder`."""
-    return [name for name, form in FORMATS.items() if Path(folder, stem + form.suffix).exists()]
+    """The formats in which `stem` has been written to `folder`. A user's namesake is not one."""
+    return [name for name, form in FORMATS.items() if form.wrote(Path(folder, stem + form.suffix))]
 
 
 def output_paths(folder: str | Path, stem: str, formats: str | Iterable[str]) -> list[Path]:
@@ -96,6 +108,8 @@ def write_outputs(
 ) -> list[Path]:
     """Write the formats and then the result file, whose presence thus marks finished work."""
     doubts = [LEFT_OUT] if result.count_interval else []
+    if not doubts and FORMATS["csv"].wrote(stale := Path(folder, stem + LEFT_OUT.suffix)):
+        stale.unlink()
     return _write(result, folder, stem, [*_formats(formats), *doubts, RESULT])
 
 
@@ -148,8 +162,14 @@ def _refuse_namesakes(paths: list[Path]) -> None:
 
 def _write(result: Result, folder: str | Path, stem: str, forms: list[Format]) -> list[Path]:
     paths = [Path(folder, stem + form.suffix) for form in forms]
-    for path in paths:
+    among_inputs = any(file.parent == Path(folder).resolve() for file in result.origin.files)
+    for form, path in zip(forms, paths, strict=True):
         spare_inputs(result, path)
+        if among_inputs and path.exists() and not form.wrote(path):
+            raise InputError(
+                f"{path} was not written by mpp and would be overwritten. "
+                "Move it, or write to another folder."
+            )
     for form, path in zip(forms, paths, strict=True):
         form.write(result, path)
     return paths

@@ -23,7 +23,7 @@ from skimage.draw import polygon2mask
 from skimage.measure import regionprops
 
 from energies.errors import InputError
-from mpp.detector.outputs import write_outputs
+from mpp.detector.outputs import formats_in, write_outputs
 from mpp.detector.result_file import load
 from mpp.detector.summary import update_batch_tables, write_batch_tables
 from mpp.io.image import open_image
@@ -318,6 +318,27 @@ def test_no_output_overwrites_the_image_or_the_mask(tmp_path):
         write_outputs(result, tmp_path, FORMATS, "a")
     with pytest.raises(InputError, match="is an input"):
         result.save(tmp_path / "a.tif")
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("centres", [[], scenes.SIX])
+def test_the_users_namesakes_beside_the_image_are_told_from_ours(tmp_path, centres):
+    result = result_of(discs_at(centres), geotiff(tmp_path / "a.tif", BLANK))
+    for _ in range(2):
+        write_outputs(result, tmp_path, FORMATS, "a")
+    assert formats_in(tmp_path, "a") == FORMATS.split(",")
+    (tmp_path / "a.csv").write_text("id,x,y")
+    tiff(tmp_path / "a.labels.tif", BLANK)
+    (tmp_path / "a.geojson").write_text('{"type":"FeatureCollection","features":[]}')
+    point = shapely.to_wkb([shapely.Point(0, 0)])
+    pyogrio.raw.write(
+        tmp_path / "a.gpkg", point, [], [], layer="objects", geometry_type="Point", crs=UTM["crs"]
+    )
+    roifile.roiwrite(tmp_path / "a.rois.zip", [roifile.ImagejRoi.frompoints([(1, 1)])], mode="w")
+    before = contents(tmp_path)
+    assert formats_in(tmp_path, "a") == []
+    for name in FORMATS.split(","):
+        assert "not written by mpp" in export(tmp_path, "--format", name).stderr
     assert contents(tmp_path) == before
 
 
