@@ -37,3 +37,7 @@ from .study.errors_plot import plot_errors as plot_errors
 from .study.show import show as show
 from .study.sweep import sweep as sweep
 from .study.sweep_outputs import plot_sweep as plot_sweep
+from .detector.result import Result as Result
+from .detector.result_file import load as load
+from .io.image import open_image as open_image
+from .io.image import open_planes as open_planes
