@@ -76,7 +76,9 @@ FORMATS = {
     "labels": Format(".labels.tif", _labels, rb"mpp labels"),
     "geojson": Format(".geojson", _geojson, rb'"generator":"mpp"'),
     "gpkg": Format(".gpkg", _gpkg, rb"objects2000-01-01T"),  # Its layer and fixed date.
-    "roi": Format(".rois.zip", _rois, rb"(?s)^PK(\x05\x06|.{10}!\0)"),  # Empty, or dated 1980.
+    "roi": Format(
+        ".rois.zip", _rois, rb"(?s)^PK(\x05\x06|.{10}!\()"
+    ),  # Empty, or of its fixed date.
     "png": Format(".overlay.png", _overlay),
 }
 LEFT_OUT = Format(".left-out.csv", lambda result, path: _csv(result.left_out(), path))

@@ -1,10 +1,12 @@
 """GeoPackage, in the image's coordinate system, or in QuPath's pixels if it has none."""
 
+import shutil
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 import numpy as np
 import pyogrio
@@ -15,11 +17,7 @@ from mpp.io.atomic import atomic
 from mpp.io.scale import EDGE, Scale
 from mpp.io.tables import Columns
 
-SETTINGS = {
-    "OGR_CURRENT_DATE": "2000-01-01T00:00:00.000Z",  # The same bytes from run to run.
-    "OGR_SQLITE_JOURNAL": "MEMORY",  # A killed run leaves no journal.
-    "SQLITE_USE_OGR_VFS": "YES",  # No file locks, which network drives refuse.
-}
+DATE_OPTION, FIXED_DATE = "OGR_CURRENT_DATE", "2000-01-01T00:00:00.000Z"
 _ONE_AT_A_TIME = threading.Lock()
 
 warnings.filterwarnings("ignore", message="'crs' was not provided")
@@ -32,9 +30,12 @@ def write_gpkg(path: Path, polygons: Iterable[np.ndarray], columns: Columns, sca
         placed = shapely.transform(batch, scale.to_map if scale.crs else lambda xy: xy + EDGE)
         multi |= shapely.GeometryType.MULTIPOLYGON in shapely.get_type_id(batch)
         wkb += shapely.to_wkb(placed).tolist()
-    with atomic(path) as draft, _gdal():
+    # Built elsewhere: pyogrio takes a "!" in a path for an archive, and network drives refuse
+    # SQLite's locks.
+    with atomic(path) as draft, TemporaryDirectory() as scratch, _gdal():
+        package = Path(scratch, "objects.gpkg")
         pyogrio.raw.write(
-            draft,
+            package,
             np.array(wkb, object),
             list(columns.values()),
             list(columns),
@@ -45,19 +46,20 @@ def write_gpkg(path: Path, polygons: Iterable[np.ndarray], columns: Columns, sca
             crs=scale.crs,
         )
         # GDAL builds the index last, as it closes the file, and keeps quiet if that fails.
-        if not pyogrio.read_info(draft)["capabilities"]["fast_spatial_filter"]:
-            raise OSError("the database could not be finished")
+        if not pyogrio.read_info(package)["capabilities"]["fast_spatial_filter"]:
+            raise OSError(f"it could not be finished in {gettempdir()}")
+        shutil.copyfile(package, draft)
 
 
 @contextmanager
 def _gdal() -> Iterator[None]:
-    """GDAL's settings hold for the whole process, so the caller's are put back afterwards."""
+    """Fix the date for equal bytes. It holds for the whole process, so it is put back after."""
     with _ONE_AT_A_TIME:
-        before = {name: pyogrio.get_gdal_config_option(name) for name in SETTINGS}
-        pyogrio.set_gdal_config_options(SETTINGS)
+        before = pyogrio.get_gdal_config_option(DATE_OPTION)
+        pyogrio.set_gdal_config_options({DATE_OPTION: FIXED_DATE})
         try:
             yield
         except (DataSourceError, DataLayerError) as error:
-            raise OSError("the database could not be stored") from error
+            raise OSError(f"it could not be built in {gettempdir()}") from error
         finally:
-            pyogrio.set_gdal_config_options(before)
+            pyogrio.set_gdal_config_options({DATE_OPTION: before})

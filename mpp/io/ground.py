@@ -58,7 +58,9 @@ def reproject(points: np.ndarray, source: str, target: str) -> np.ndarray:
         moved = np.column_stack(rasterio.warp.transform(source, target, *points.T.tolist()))
     except CPLE_BaseError as error:
         cause = str(error).splitlines()[0][:120]
-        raise InputError(f"Coordinates cannot be converted ({cause}). Check the CRS.") from error
+        raise InputError(
+            f"Coordinates cannot be converted ({cause}). Check the CRS, or give --pixel-size."
+        ) from error
     if not np.isfinite(moved).all():
         raise InputError("Coordinates lie outside their coordinate system. Check the CRS.")
     return moved

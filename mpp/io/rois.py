@@ -15,6 +15,7 @@ from mpp.io.atomic import atomic
 from mpp.io.scale import EDGE
 
 SUB_PIXEL_VERSION = 228
+FIXED_DATE = (2000, 1, 1, 0, 0, 0)
 AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED, ROI_TYPE.RECT, ROI_TYPE.OVAL)
 MOVE_TO, LINE_TO, CLOSE = 0, 1, 4
 
@@ -32,12 +33,12 @@ def write_rois(
     """
     digits = max(4, len(str(ids.max(initial=0))))
     rois = chain.from_iterable(map(_rois, polygons))
-    # Not `roiwrite`, which appends to an old archive and stamps each entry with the time.
+    # Not `roiwrite`, which appends to an old archive.
     with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for number, roi in zip(ids.tolist(), rois, strict=True):
             roi.name, roi.position = f"{number:0{digits}}", plane
             roi.z_position, roi.t_position = position.get("Z", 0), position.get("T", 0)
-            archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
+            archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi", FIXED_DATE), roi.tobytes())
 
 
 def _rois(polygons: np.ndarray) -> Iterator[ImagejRoi]:

@@ -61,7 +61,9 @@ class TiffRaster(Raster):
         """tifffile takes what is left of a damaged stack for a shorter one."""
         tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
         broken_chain = tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize)
-        if alike[0].kind in ("generic", "uniform") and (broken_chain or tiff.is_imagej):
+        # A very large ImageJ stack has no chain: its further planes simply follow the first.
+        left_over = tiff.is_imagej and tiff.filehandle.size > 2 * alike[0].nbytes + 4096
+        if alike[0].kind in ("generic", "uniform") and (broken_chain or left_over):
             raise self._cut_short()
         if others := len(tiff.series) - len(alike):
             logging.getLogger("mpp").warning(

@@ -1,6 +1,7 @@
 """Users' polygons and points, brought into an image's pixels."""
 
 import json
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ Bounds = tuple[float, float, float, float]
 
 GEOJSON = (".geojson", ".json")
 NAME_FIELDS = ("name", "region", "label", "id")
+
+warnings.filterwarnings("ignore", message="File /vsimem/.* non conformant file extension")
 
 
 def read_geometries(
@@ -65,13 +68,14 @@ def _read_geojson(path: Path) -> tuple[list[str], np.ndarray, str | None]:
 def _read_layer(path: Path) -> tuple[list[str], np.ndarray, str | None]:
     import pyogrio
 
-    layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
+    source = path.read_bytes() if "!" in str(path) else path  # To pyogrio, "!" means an archive.
+    layers = [name for name, geometry in pyogrio.list_layers(source) if geometry]
     if len(layers) != 1:
         raise InputError(
             f"{path.name} has {len(layers)} layers of shapes ({', '.join(layers)}). "
             "Save the one to use in a file of its own."
         )
-    about, _, wkb, values = pyogrio.raw.read(path, layer=layers[0], force_2d=True)
+    about, _, wkb, values = pyogrio.raw.read(source, layer=layers[0], force_2d=True)
     fields = {
         k: v for k, v in zip(about["fields"], values, strict=True) if k.lower() in NAME_FIELDS
     }

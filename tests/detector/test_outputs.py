@@ -297,6 +297,16 @@ def test_a_newer_or_damaged_result_is_refused(tmp_path, old, new, message):
         load(path)
 
 
+def test_any_file_name_is_only_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stem = "wow! é#1%20"
+    image = geotiff(tmp_path / f"{stem}.tif", BLANK)
+    written = write_outputs(result_of(discs_at([(50, 50)]), image), tmp_path, FORMATS, stem)
+    assert set(tmp_path.iterdir()) == {image, *written}
+    searched = open_image(image, mask=tmp_path / f"{stem}.gpkg").read()[1]
+    assert searched.sum() == pytest.approx(100 * np.pi, rel=0.02)
+
+
 def test_export_carries_on_past_a_broken_result_and_overwrites_no_namesake(tmp_path):
     for name in ("one/b", "two/b"):
         result_of([]).save(tmp_path / f"{name}.mpp.json")

@@ -330,6 +330,15 @@ def test_a_stack_cut_anywhere_is_refused_or_whole(tmp_path, options):
         assert np.array_equal(np.concatenate(found), pixels), length
 
 
+def test_a_cut_imagej_stack_is_told_from_a_slice_that_kept_its_description(tmp_path):
+    path = tiff(tmp_path / "a.tif", noise(5, 64, 64), imagej=True, truncate=True)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="cut short"):
+        open_planes(path)
+    tiff(path, noise(64, 64), description="ImageJ=1.53\nimages=5\nslices=5\n", metadata=None)
+    assert np.array_equal(bands_of(path)[0], noise(64, 64))
+
+
 def test_absurd_headers_are_refused_within_two_gigabytes(tmp_path):
     for side in (60_000, 2_000_000_000):
         for name, options in {"plain": {}, "packed": {"compression": "zlib"}}.items():
