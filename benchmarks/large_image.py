@@ -3,7 +3,8 @@
     python benchmarks/large_image.py --side 20000 --jobs 1 2 --dask
 
 The image has a disc of diameter 20 for every 2,000 pixels. Times per megapixel are those of the
-whole process, less the start-up, which is measured on a tiny image.
+whole process, less the start-up, which is measured on a tiny image. Other options are passed on
+to `mpp detect`.
 """
 
 import argparse
@@ -64,11 +65,11 @@ def _cover(centres: np.ndarray, height: int, width: int) -> np.ndarray:
     return cover
 
 
-def detect(image: Path, formats: str, *options: str) -> Usage:
+def detect(image: Path, *options: str) -> Usage:
     output = Path(tempfile.mkdtemp(dir=image.parent))
     command = [Path(sys.executable).with_name("mpp"), "detect", image, "-o", output, "--quiet"]
     started = time.perf_counter()
-    child = subprocess.Popen([*command, "--diameter", "20", "--format", formats, *options])
+    child = subprocess.Popen([*command, "--diameter", "20", *options])
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit("mpp detect failed")
@@ -76,7 +77,7 @@ def detect(image: Path, formats: str, *options: str) -> Usage:
     return Usage(wall, cpu, usage.ru_maxrss / 1024, output / f"{image.stem}.mpp.json")
 
 
-def detect_on_dask(image: Path, formats: str) -> Usage:
+def detect_on_dask(image: Path, *settings: str) -> Usage:
     """On two workers, one of which is killed once a few tiles are done."""
     from distributed import LocalCluster
 
@@ -90,7 +91,7 @@ def detect_on_dask(image: Path, formats: str) -> Usage:
             print("  killed a worker")
 
         threading.Thread(target=kill_midway, daemon=True).start()
-        return detect(image, formats, "--scheduler", cluster.scheduler_address)
+        return detect(image, *settings, "--scheduler", cluster.scheduler_address)
 
 
 def print_seams(result: mpp.Result, centres: np.ndarray) -> None:
@@ -116,21 +117,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--side", type=int, default=4000)
     parser.add_argument("--jobs", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--format", default="csv,labels,png")
     parser.add_argument("--dask", action="store_true", help="also run on a local cluster")
-    options = parser.parse_args()
+    options, others = parser.parse_known_args()
+    settings = ["--format", "csv,labels,png", *others]
     with tempfile.TemporaryDirectory() as folder:
         tiny, small, large = (Path(folder, f"{name}.tif") for name in ("tiny", "small", "large"))
         write_image(tiny, 100)
         write_image(small, SMALL_SIDE)
         centres = write_image(large, options.side)
-        detect(tiny, options.format)  # Compiles, if need be.
-        start_up = detect(tiny, options.format)
+        detect(tiny, *settings)  # Compiles, if need be.
+        start_up = detect(tiny, *settings)
         runs = [(small, SMALL_SIDE, options.jobs[0])]
         runs += [(large, options.side, jobs) for jobs in options.jobs]
         results = []
         for image, side, jobs in runs:
-            usage = detect(image, options.format, "--jobs", str(jobs))
+            usage = detect(image, *settings, "--jobs", str(jobs))
             wall, cpu = np.subtract(usage[:2], start_up[:2]) / (side / 1000) ** 2
             print(
                 f"{side} x {side}, {jobs} job(s): {usage.wall:.1f} s, {wall:.3f} s per megapixel "
@@ -138,7 +139,7 @@ def main() -> None:
                 flush=True,
             )
             results += [usage.result] if image == large else []
-        results += [detect_on_dask(large, options.format).result] if options.dask else []
+        results += [detect_on_dask(large, *settings).result] if options.dask else []
         same = len({path.read_bytes() for path in results}) == 1
         print(f"the {len(results)} result file(s) are {'identical' if same else 'DIFFERENT'}")
         print_seams(load(results[0]), centres)

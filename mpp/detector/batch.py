@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from energies.errors import InputError
-from mpp.detector.evidence import identity, open_evidence
+from mpp.detector.evidence import identity, open_evidence, refuse_sharing
 from mpp.detector.folder import Folder, fingerprint
 from mpp.detector.model import Model
 from mpp.detector.naming import Plane, absolute, assign_stems, find_inputs
@@ -77,7 +77,10 @@ class Batch:
         self.folder = Folder(folder.path.resolve(), folder.formats)  # Workers may be elsewhere.
         self.failures: list[Outcome] = []
         aids = [path for path in (request.reading.get("mask"), request.evidence) if path]
-        planes = list(self._survey(find_inputs(arguments, besides=aids)))
+        paths = find_inputs(arguments, besides=aids)
+        if request.evidence:
+            refuse_sharing(request.evidence, paths)
+        planes = list(self._survey(paths))
         self._entries = self.folder.entries()
         self.stems = assign_stems(planes, {s: entry.plane for s, entry in self._entries.items()})
         for plane, stem in self.stems.items():

@@ -1,6 +1,7 @@
 """Maps of probabilities, from ilastik or a network, that are searched instead of their image."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from energies.errors import InputError
@@ -28,6 +29,18 @@ def open_evidence(source: Source | Image, image: Image, channel: str | None = No
             "class. Say which holds the objects with --evidence-channel, counting from 1."
         )
     return evidence
+
+
+def refuse_sharing(source: Path, images: Sequence[Path]) -> None:
+    """A map belongs to one image."""
+    owners: dict[str, Path] = {}
+    for image in images:
+        other = owners.setdefault(image.stem.casefold() if source.is_dir() else "", image)
+        if other != image:
+            raise InputError(
+                f"{other} and {image} would get the same evidence. Give a folder with a map "
+                "named after each image, and search images of equal names one folder at a time."
+            )
 
 
 def identity(evidence: Image | None) -> dict[str, str | None] | None:

@@ -149,6 +149,8 @@ def _tidy(table: Mapping[str, Any], section: type[Section], prefix: str) -> dict
             raise EntryError(prefix + written, "the key is given twice. Remove one.")
         if _is_section(fields[key]) and isinstance(value, Mapping):
             value = _tidy(value, fields[key], f"{prefix}{key}.")
+        elif key == "parameters" and isinstance(value, Mapping):
+            value = {name: _number(given) for name, given in value.items()}
         elif isinstance(value, str) and (choices := _choices(fields[key])):
             value = value.strip().lower()
             if value not in choices:
@@ -209,4 +211,12 @@ def _typed(value: Any) -> Any:
     try:
         return tomllib.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError):
-        return value.strip()
+        return _number(value.strip())
+
+
+def _number(value: Any) -> Any:
+    """Text that is a bare number means that number: ".5" is not TOML, and "0.5" no length."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value

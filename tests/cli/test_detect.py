@@ -173,6 +173,12 @@ def test_evidence_is_searched_and_the_image_is_measured():
     assert means == pytest.approx([1000, 1000], rel=0.1)
 
 
+@pytest.mark.parametrize("evidence", ["maps", "maps/a.tif"])
+def test_two_images_never_share_their_evidence(evidence):
+    save("one/a.tif"), save("two/a.tif"), save("maps/a.tif")
+    assert "the same evidence" in detect(f"one two --evidence {evidence}", status=1).stderr
+
+
 def test_the_demo_counts_the_coins():
     assert CliRunner().invoke(main, "demo", catch_exceptions=False).exit_code == 0
     assert len(rows("mpp-results/coins.csv")) == 24

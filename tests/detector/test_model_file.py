@@ -42,7 +42,7 @@ def test_a_written_model_reads_back(preset, read):
 
 def test_files_as_people_save_them(read):
     typed = TEXT.replace("[search", "[Search").replace('shape = "circle"', 'Shape = "Circle"')
-    typed = typed.replace("barker", "Barker").replace("1000", '"1000"').replace("\n", "\r\n")
+    typed = typed.replace("barker", "Barker").replace("250", '"250"').replace("\n", "\r\n")
     assert read(typed, "utf-8-sig") == read(TEXT)
 
 
@@ -82,11 +82,11 @@ def test_what_is_no_model_is_refused(read, text, encoding):
 
 def test_settings_reach_every_entry(read):
     settings = {"cost": "200", "steps": "1e6", "acceptance": "tsallis(q=0.9)", "diameter": "auto"}
-    model = changed(read(TEXT), settings | {"sizes.spread": "[0.5, 2]", "moves.rotate": 3})
+    model = changed(read(TEXT), settings | {"sizes.spread": "[0.5, 2]", "moves.rotate": ".5"})
     assert model.parameters == {"cost": 200}
     assert (model.search.steps, model.search.acceptance) == (10**6, "tsallis(q=0.9)")
     assert (model.diameter, model.sizes.spread) == (None, (0.5, 2))
-    assert model.search.moves == {"split": 0, "rotate": 3}
+    assert model.search.moves == {"split": 0, "rotate": 0.5}
     with pytest.raises(InputError, match="Did you mean 'cost'"):
         changed(model, {"cots": 1})
 
