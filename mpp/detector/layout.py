@@ -1,6 +1,6 @@
 """The things that a user counts: each shape, or each footprint of shapes that touch.
 
-Both kinds have `ids`, `names`, `centres` and `bounds`, in the order of the table's rows.
+Both kinds have `ids`, `names`, `centres` and `bounds` in the order of the table's rows.
 """
 
 from typing import Any
@@ -18,6 +18,8 @@ GRID = 0.01
 
 class Shapes:
     """A row for each shape."""
+
+    gap = 0.0
 
     def __init__(self, objects: Objects, ids: np.ndarray) -> None:
         self._order = np.argsort(ids)
@@ -53,7 +55,7 @@ class Footprints:
     def __init__(self, objects: Objects, ids: np.ndarray, gap: float) -> None:
         import shapely
 
-        self.groups = group_ids(objects, ids, gap)
+        self.gap, self.groups = gap, group_ids(objects, ids, gap)
         self.ids, self._rows = np.unique(self.groups, return_inverse=True)
         self._areas = objects.area
         self._polygons = _unions(objects.polygons(), self._rows, gap)

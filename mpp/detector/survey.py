@@ -86,7 +86,7 @@ def resurvey(
         )
         columns[name][now] = values[before]
     if image is not None:
-        stale = _meeting(layout.bounds, _changed_bounds(old, objects, ids))
+        stale = _meeting(layout.bounds, _changed_bounds(old, objects, ids), layout.gap + 1)
         tally = _Tally(image, layout)
         for box in blocks(image.height, image.width, BLOCK // 4, BLOCK // 4):
             if len(touching(layout.bounds[stale], box)):
@@ -103,11 +103,11 @@ def _changed_bounds(old: Survey, objects: Objects, ids: np.ndarray) -> np.ndarra
     return np.vstack([came, np.delete(bounds_of(old.objects), before[same], axis=0)])
 
 
-def _meeting(bounds: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The indices of the bounds that meet any of the others, or nearly, as merged shapes may."""
+def _meeting(bounds: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
+    """The indices of the bounds that come within `reach` of any of the others."""
     import shapely
 
-    tree = shapely.STRtree(shapely.box(*np.add(others, (-4, -4, 4, 4)).T))
+    tree = shapely.STRtree(shapely.box(*(others + reach * np.array([-1, -1, 1, 1])).T))
     return np.unique(tree.query(shapely.box(*bounds.T))[0])
 
 
