@@ -29,10 +29,13 @@ from .priors import perimeter as perimeter
 from .priors import upright_width_limit as upright_width_limit
 from .region_terms import bright_surround as bright_surround
 from .region_terms import foreground as foreground
-from .region_terms import oversize as oversize
 from .region_terms import probable as probable
+from .roofs import low_area as low_area
 from .roofs import mean_height as mean_height
 from .roofs import planar_area as planar_area
-from .roofs import raised_area as raised_area
 from .roofs import roof_births as roof_births
+from .size_terms import elongation as elongation
+from .size_terms import girth as girth
+from .size_terms import oversize as oversize
 from .snapping import outlines as outlines
+from .opposite_edges import facing_edges as facing_edges

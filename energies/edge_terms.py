@@ -10,10 +10,10 @@ from energies.body import Body
 from energies.compiled import called, inlined
 from energies.lookup import bilinear, inside, nearest
 from energies.scene import Scene
-from energies.slopes import blur, edge_field
+from energies.slopes import broad_blur, edge_field
 
-POINTS = 24
-CORE_POINTS, OF_POINTS = 18, 32  # The first inner points: those within 3/4 of the way out.
+POINTS, BROAD_POINTS = 32, 12
+CORE_POINTS, OF_POINTS = 14, 25  # The first inner points: those within 3/4 of the way out.
 UNSEEN = 0.27  # The agreement credited to a point beyond the image's data; a perfect one has 0.5.
 SIGNIFICANT = 7.0  # In standard deviations. The best of all outlines in pure noise has about 5.
 
@@ -53,7 +53,7 @@ class NoiseLike(NamedTuple):
 def edges(image: Scene | np.ndarray) -> Term:
     """How well the outline follows an edge, times its length in typical perimeters.
 
-    It is the mean over 24 points of (F · n)(cos⁸θ − ½), where F is the edge field, n the outward
+    It is the mean over 32 points of (F · n)(cos⁸θ − ½), where F is the edge field, n the outward
     normal and θ the angle between them: an edge that crosses the outline counts against it.
     """
     scene = Scene.of(image)
@@ -73,7 +73,7 @@ def noise_like(image: Scene | np.ndarray) -> Term:
 
 def noise_grain(scene: Scene) -> float:
     """The length over which white noise is correlated once it is blurred."""
-    return 2 * math.sqrt(math.pi) * blur(scene)
+    return 2 * math.sqrt(math.pi) * broad_blur(scene)
 
 
 @inlined
@@ -110,8 +110,8 @@ def _mean_inward(field: np.ndarray, shape: Body) -> float:
 @called
 def _significance(field: np.ndarray, grain: float, shape: Body) -> float:
     total, length, points = 0.0, 0.0, 0
-    for k in range(POINTS):
-        x, y, nx, ny = shape.outline(k, POINTS)
+    for k in range(BROAD_POINTS):
+        x, y, nx, ny = shape.outline(k, BROAD_POINTS)
         piece = math.sqrt(nx * nx + ny * ny)
         slope = (nearest(field, x, y, 2) * nx + nearest(field, x, y, 3) * ny) / piece
         if inside(field, x, y) and not math.isnan(slope):

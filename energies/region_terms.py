@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from energies.algebra import Bounds, Term, unary
+from energies.algebra import Term, unary
 from energies.body import Body
 from energies.compiled import called, inlined
 from energies.errors import InputError
@@ -15,7 +15,7 @@ from energies.lookup import bilinear, inside
 from energies.scene import Scene
 from energies.slopes import TINY, blur, denoised, masked_field, noise_level, pooled, window
 
-INNER_POINTS, OUTER_POINTS = 24, 16
+INNER_POINTS, OUTER_POINTS = 12, 16
 
 
 @unary
@@ -36,22 +36,6 @@ class Around(NamedTuple):
 
     def unary(self, shape: Body) -> float:
         return _sum_around(self.field, self.gap, shape) / self.typical_perimeter
-
-
-@unary
-class Oversize(NamedTuple):
-    typical_area: float
-
-    def unary(self, shape: Body) -> float:
-        return math.log(max(shape.area() / self.typical_area, 1.0)) ** 2 / 4
-
-    def bounds(self) -> Bounds:
-        return 0.0, math.inf
-
-
-def oversize(radius: float) -> Term:
-    """ln²(the object's equal-area radius / `radius`) if it is the larger, else 0."""
-    return Oversize(math.pi * radius**2)
 
 
 def foreground(image: Scene | np.ndarray) -> Term:
@@ -133,8 +117,11 @@ def _mean_inside(field: np.ndarray, shape: Body) -> float:
     total = 0.0
     for k in range(INNER_POINTS):
         x, y = shape.inner(k, INNER_POINTS)
-        total += _value_or_zero(field, x, y)
-    return total / INNER_POINTS
+        # With its mirror image, so that the sample pulls the centre no way.
+        total += _value_or_zero(field, x, y) + _value_or_zero(
+            field, 2 * shape.x - x, 2 * shape.y - y
+        )
+    return total / (2 * INNER_POINTS)
 
 
 @called

@@ -18,7 +18,12 @@ CLEAR_PEAK = 10.0  # and the slope that it cannot disturb.
 
 def blur(scene: Scene) -> float:
     """The width of the Gaussian under which edges are measured."""
-    return max(0.9, 0.075 * scene.radius)
+    return max(0.9, 0.056 * scene.radius)
+
+
+def broad_blur(scene: Scene) -> float:
+    """The width under which an edge is told from noise: less exact, and more sensitive."""
+    return max(blur(scene), 0.2 * scene.radius)
 
 
 def window(scene: Scene, radii: float) -> int:
@@ -27,24 +32,25 @@ def window(scene: Scene, radii: float) -> int:
 
 
 def edge_field(scene: Scene) -> np.ndarray:
-    """Four channels: F along x and y, then −∇I along x and y in units of the noise.
+    """Four channels: F along x and y, then a broad −∇I along x and y in units of its noise.
 
-    F = −∇I / (½ |∇I| + ½ the local maximum of |∇I| + a floor), taken on the denoised image, is
+    F = −∇I / (0.2 |∇I| + 0.8 its local maximum + a floor), taken on the denoised image, is
     shorter than 1 and points out of bright objects, whether they are dim or glaring.
     """
     noise = scene.statistic(noise_level)
-    along_x, along_y, steepness = scene.map(denoised, noise).map(_slopes)
+    along_x, along_y, steepness = scene.map(_local_slopes, noise)
     peak = ndimage.maximum_filter(steepness, window(scene, 1))
     floor = scene.statistic(_edge_floor, noise)
-    scale = -1 / ((steepness + peak) / 2 + floor)
-    raw_x, raw_y, _ = scene.map(_slopes)
-    return masked_field(scene, along_x * scale, along_y * scale, raw_x / -noise, raw_y / -noise)
+    scale = -1 / (0.2 * steepness + 0.8 * peak + floor)
+    broad_noise = noise * (blur(scene) / broad_blur(scene)) ** 2
+    broad = [slope / -broad_noise for slope in gradient(scene, broad_blur(scene))]
+    return masked_field(scene, along_x * scale, along_y * scale, *broad)
 
 
 def denoised(scene: Scene, noise: float) -> Scene:
     """The scene, blurred wherever no edge nearby stands clear of the noise."""
     size = window(scene, 1)
-    peak = ndimage.uniform_filter(ndimage.maximum_filter(scene.map(_slopes)[2], size), size)
+    peak = ndimage.uniform_filter(ndimage.maximum_filter(scene.map(_steepness), size), size)
     clear = np.clip((peak / noise - NOISE_PEAK) / (CLEAR_PEAK - NOISE_PEAK), 0, 1)
     blurred = ndimage.gaussian_filter(scene.grey, 0.15 * scene.radius)
     return replace(scene, bands=(blurred + clear * (scene.grey - blurred))[None])
@@ -69,8 +75,17 @@ def pooled(samples: Sequence[Scene], maps: Sequence[np.ndarray]) -> np.ndarray:
     return values if len(values) else np.zeros(1, np.float32)
 
 
-def _slopes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _steepness(scene: Scene) -> np.ndarray:
     along_x, along_y = gradient(scene, blur(scene))
+    return np.sqrt(along_x**2 + along_y**2)
+
+
+def _local_slopes(scene: Scene, noise: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of the denoised scene, less the tilt that uneven light gives to a whole neighbourhood."""
+    along_x, along_y = (
+        slope - ndimage.uniform_filter(slope, window(scene, 6))
+        for slope in gradient(scene.map(denoised, noise), blur(scene))
+    )
     return along_x, along_y, np.sqrt(along_x**2 + along_y**2)
 
 
@@ -80,11 +95,11 @@ def noise_level(samples: Sequence[Scene]) -> float:
     The gentlest slopes tell it, unless objects crowd the image or its ground is clipped flat; so it
     is kept near what the finest grain implies, which objects hardly touch (Immerkær, 1996).
     """
-    steepness = pooled(samples, [sample.map(_slopes)[2] for sample in samples])
+    steepness = pooled(samples, [sample.map(_steepness) for sample in samples])
     grain = pooled(samples, [_grain(sample.grey) for sample in samples]).std()
     if_white = grain / (np.sqrt(8 * np.pi) * blur(samples[0]) ** 2)
     gentle = np.percentile(steepness, 20) / RAYLEIGH_P20
-    return float(np.clip(gentle, if_white, 2.5 * if_white)) + TINY
+    return float(np.clip(gentle, if_white, 2 * if_white)) + TINY
 
 
 def _grain(grey: np.ndarray) -> np.ndarray:
@@ -94,6 +109,6 @@ def _grain(grey: np.ndarray) -> np.ndarray:
 
 def _edge_floor(samples: Sequence[Scene], noise: float) -> float:
     """The slope below which an edge fades: that of the ground, and a share of the steepest."""
-    steepness = [sample.map(denoised, noise).map(_slopes)[2] for sample in samples]
+    steepness = [sample.map(_local_slopes, noise)[2] for sample in samples]
     gentle, steep = np.percentile(pooled(samples, steepness), [20, 99.5])
     return float(gentle + 0.07 * steep + 0.1 * noise)
