@@ -48,6 +48,11 @@ def called(function: Function) -> Function:
     return register_jitable(**_LEAN)(function)
 
 
+def summing(function: Function) -> Function:
+    """Like `called`, for a long sum of finite numbers, which may be reordered to use vectors."""
+    return register_jitable(**_LEAN, fastmath=True)(function)
+
+
 def part(cls: Class) -> Class:
     """Make the public methods of a NamedTuple callable from compiled code."""
     if not getattr(cls, "_fields", None):
@@ -162,7 +167,7 @@ def _explain(report: str, functions: list[FunctionType]) -> str:
     """The innermost cause in pages of compiler output, and the function that holds it."""
     cause = re.split(r"Failed in nopython mode pipeline.*\n", report)[-1]
     cause = re.sub(r"\x1b\[\d*m", "", cause).strip()
-    headline = cause.splitlines()[0][:300]
+    headline = re.sub(r"(of type \w+)\(.*", r"\1", cause.splitlines()[0])[:200]
     for file, line in re.findall(r'File "(.+?)", line (\d+)', cause):
         for function in functions:
             code = function.__code__

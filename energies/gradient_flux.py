@@ -7,7 +7,7 @@ import numpy as np
 
 from energies.algebra import Bounds, Term, unary
 from energies.body import Body
-from energies.compiled import called
+from energies.compiled import index, summing
 from energies.errors import InputError
 from energies.lookup import as_field
 from energies.scene import Scene
@@ -66,33 +66,31 @@ def _flux(scene: Scene, sigma: float) -> Flux:
 
 
 def _bordered(along: np.ndarray, across: np.ndarray) -> np.ndarray:
-    """A field with a row of zeros above and below, for the points that fall outside."""
-    return np.ascontiguousarray(np.pad(as_field(along, across), ((1, 1), (0, 0), (0, 0))))
+    """A field with two rows of zeros above and below, which absorb rounding at the border."""
+    return np.ascontiguousarray(np.pad(as_field(along, across), ((2, 2), (0, 0), (0, 0))))
 
 
-@called
+@summing
 def _edge_flux(field: np.ndarray, x0: float, y0: float, x1: float, y1: float) -> float:
     """The flux through an edge no steeper than 45°, which meets at most two pixels per column."""
     if x0 == x1:
         return 0.0
-    slope = (y1 - y0) / (x1 - x0)
-    inward = math.copysign(1.0, x1 - x0)
-    nx, ny = -slope * inward, inward  # The inward normal, times the length per unit of x.
-    left, right = max(min(x0, x1) + 0.5, 0.0), min(max(x0, x1) + 0.5, float(field.shape[1]))
-    height = y0 + 1.5 - slope * (x0 + 0.5)  # Rows start at whole numbers, after the border.
-    run, last_row = 1 / max(abs(slope), 1e-300), field.shape[0] - 1
-    total = 0.0
-    for column in range(int(left), math.ceil(right)):
+    slope = math.copysign(max(abs((y1 - y0) / (x1 - x0)), 1e-12), (y1 - y0) * (x1 - x0))
+    ny = np.float32(math.copysign(1.0, x1 - x0))
+    nx = np.float32(-slope * ny)  # The inward normal, times the length per unit of x.
+    height = y0 + 2.5 - slope * (x0 + 0.5)  # From here on, pixels start at whole numbers.
+    enters, leaves = (1.5 - height) / slope, (field.shape[0] - 1.5 - height) / slope
+    left = max(min(x0, x1) + 0.5, min(enters, leaves), 0.0)
+    right = min(max(x0, x1) + 0.5, max(enters, leaves), float(field.shape[1]))
+    total, run = 0.0, 1 / abs(slope)
+    for column in range(int(left), math.ceil(right) if left < right else 0):
         start, end = max(left, float(column)), min(right, column + 1.0)
         top = height + slope * (start if slope > 0 else end)
-        row = math.floor(top)
+        row, at = int(top), index(column)
         in_upper = min((row + 1 - top) * run, end - start)
-        upper, lower = (
-            np.uint64(min(max(row, 0), last_row)),
-            np.uint64(min(max(row + 1, 0), last_row)),
+        upper = max(np.float32(0), field[index(row), at, 0] * nx + field[index(row), at, 1] * ny)
+        lower = max(
+            np.float32(0), field[index(row + 1), at, 0] * nx + field[index(row + 1), at, 1] * ny
         )
-        at = np.uint64(column)
-        upper_flux = max(0.0, field[upper, at, 0] * nx + field[upper, at, 1] * ny)
-        lower_flux = max(0.0, field[lower, at, 0] * nx + field[lower, at, 1] * ny)
-        total += in_upper * upper_flux + (end - start - in_upper) * lower_flux
+        total += in_upper * upper + (end - start - in_upper) * lower
     return total
