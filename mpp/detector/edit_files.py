@@ -46,9 +46,8 @@ def read_edits(path: str | Path) -> list[tuple[str, Place]]:
     actions = [action.lower() for action in table["action"]]
     for action, line in zip(actions, table.lines, strict=True):
         if action not in ACTIONS:
-            raise InputError(
-                f"{table.path.name}, line {line}: {action!r} is no action. {suggest(action, ACTIONS)}"
-            )
+            hint = suggest(action, ACTIONS)
+            raise InputError(f"{table.path.name}, line {line}: {action!r} is no action. {hint}")
     corners = [table.numbers(name, empty=math.nan) for name in ("x2", "y2") if name in table]
     rows = zip(table.numbers("x"), table.numbers("y"), *corners, strict=True)
     places = [tuple(float(value) for value in row if not math.isnan(value)) for row in rows]

@@ -169,7 +169,12 @@ def _footprint_at(result: Result, point: shapely.Point) -> shapely.Geometry | No
 
 def _geometry(place: Place, result: Result) -> shapely.Geometry:
     if not isinstance(place, shapely.Geometry):
-        if np.shape(place) not in ((2,), (4,)) or not np.isfinite(place).all():
+        numbers = np.asarray(place)
+        if (
+            numbers.shape not in ((2,), (4,))
+            or numbers.dtype.kind not in "iuf"
+            or not np.isfinite(numbers).all()
+        ):
             raise InputError(f"{place} is no place. Give x, y or left, top, right, bottom.")
         place = shapely.Point(place) if len(place) == 2 else shapely.box(*place)
     if place.geom_type not in ("Point", "Polygon", "MultiPolygon"):
