@@ -17,13 +17,8 @@ from .report import Report
 @options.model
 @options.formats
 @options.reading
-@click.option(
-    "--evidence",
-    type=Path,
-    metavar="MAP",
-    help="Search a map of probabilities (or a folder of them).",
-)
-@click.option("--evidence-channel", metavar="C", help="The map's channel that holds the objects.")
+@options.evidence
+@options.evidence_channel
 @click.option("--confidence", is_flag=True, help="Add probabilities and an interval for the count.")
 @click.option("--animate", type=Path, metavar="FILE.gif", help="Film the annealing of one image.")
 @options.seed

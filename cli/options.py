@@ -21,6 +21,13 @@ formats = click.option(
     "--format", "formats", default="csv,png", metavar="LIST", show_default=True,
     help="Outputs beside the result file: csv, labels, geojson, gpkg, roi, png.",
 )  # fmt: skip
+evidence = click.option(
+    "--evidence", type=Path, metavar="MAP",
+    help="Search a map of probabilities (or a folder of them).",
+)  # fmt: skip
+evidence_channel = click.option(
+    "--evidence-channel", metavar="C", help="The map's channel that holds the objects."
+)
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True,
     help="The same seed gives the same objects.",

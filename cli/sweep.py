@@ -28,7 +28,8 @@ from . import options
 @options.output
 @options.model
 @options.reading
-@click.option("--evidence", type=Path, metavar="MAP", help="Search a map of probabilities.")
+@options.evidence
+@options.evidence_channel
 @options.seed
 @options.jobs
 @options.scheduler

@@ -18,6 +18,7 @@ from mpp.detector.overlay_file import name_of, shapes_of
 from mpp.detector.resample import Box
 from mpp.detector.result import Result
 from mpp.detector.search import plan_tiles
+from mpp.detector.tiles import Tile
 from mpp.detector.workspace import Workspace
 from mpp.plot import charts
 from mpp.plot.overlay import heat_overlay
@@ -31,7 +32,7 @@ Point = Sequence[float]
 
 def evidence(result: Result, ax: Axes | None = None, at: Point | None = None) -> Axes:
     """Where the model proposes births, with the outlines on top."""
-    workspace, box, problem = _rebuilt(result, at)
+    workspace, (*_, box), problem = _rebuilt(result, at)
     if not problem.births:
         raise InputError("This model has no `births`, and so no evidence map. Try the plot terms.")
     weight = sum(_per_pixel(births, box) for births in problem.births)
@@ -44,34 +45,34 @@ def evidence(result: Result, ax: Axes | None = None, at: Point | None = None) ->
 
 def terms(result: Result, ax: Axes | None = None, at: Point | None = None) -> Axes:
     """The terms of the object `at` (x, y), or of the best that would fit there, or else of all."""
-    ax = charts.shares(energy_terms(result, at), ax)
-    if at is not None:
-        id = _candidate(result, at)[0]
-        which = f"object {id}" if id in result.ids else "the best shape not shown"
-        ax.set_title(f"{plain(name_of(result), 30)}: {which} at {at[0]:g}, {at[1]:g}")
-    return ax
-
-
-def energy_terms(result: Result, at: Point | None = None) -> dict[str, np.ndarray]:
-    """What each summand of the unary energy, and the neighbours, add for each object.
-
-    Their sum is the energy with the object less the energy without it.
-    """
-    workspace, box, problem = _rebuilt(result, at)
-    objects = result.objects
+    workspace, tile, problem = _rebuilt(result, at)
+    objects, title = result.objects, ""
+    chosen = tile.core.holds(workspace.to_scene(objects, workspace.whole), margin=1)
     if at is not None:
         id, shape = _candidate(result, at)
         objects = Objects.join([shape, objects[result.ids != id]])
-    objects = workspace.to_scene(objects, box)
-    inside = Box(0, 0, box.height, box.width).holds(objects)
-    objects, process = objects[inside], problem.process
-    first, second, pairs = process.links(objects)
-    neighbours = np.bincount([*first, *second], np.tile(pairs, 2), len(objects))
-    chosen = slice(None if at is None else 1)
+        chosen = np.arange(len(objects)) == 0
+        which = f"object {id}" if id in result.ids else "the best shape not shown"
+        title = f"{plain(name_of(result), 30)}: {which} at {at[0]:g}, {at[1]:g}"
+    ax = charts.shares(energy_terms(problem, workspace.to_scene(objects, tile.box), chosen), ax)
+    ax.set_title(title)
+    return ax
+
+
+def energy_terms(problem: Problem, objects: Objects, chosen: np.ndarray) -> dict[str, np.ndarray]:
+    """What each summand of the unary energy, and the neighbours, add for the `chosen` objects.
+
+    Their sum is the energy with the object less the energy without it.
+    """
     values: dict[str, np.ndarray] = {}
     for text in _summands(ast.parse(f"({problem.model.unary}\n)", mode="eval").body):
         values[text] = values.get(text, 0) + measure(problem.value("unary", text), objects[chosen])
-    return values | {"neighbours": neighbours[chosen] + process.far * (len(inside) - 1)}
+    assert problem.scene
+    near = chosen | Box(0, 0, *problem.scene.shape).holds(objects, problem.process.reach)
+    first, second, pairs = problem.process.links(objects[near])
+    neighbours = np.bincount(np.append(first, second), np.tile(pairs, 2), near.sum())
+    far = problem.process.far * (len(objects) - 1)
+    return values | {"neighbours": neighbours[chosen[near]] + far}
 
 
 def _per_pixel(births: BirthMap, box: Box) -> np.ndarray:
@@ -90,16 +91,16 @@ def _candidate(result: Result, at: Point) -> tuple[int, Objects]:
     return id, pool.candidates.objects[[id - 1]]
 
 
-def _rebuilt(result: Result, at: Point | None) -> tuple[Workspace, Box, Problem]:
+def _rebuilt(result: Result, at: Point | None) -> tuple[Workspace, Tile, Problem]:
     """The problem on the tile that holds `at`, by default the middle of the image."""
     workspace = workspace_of(result)
     x, y = (result.origin.width / 2, result.origin.height / 2) if at is None else at
     point = workspace.to_scene(Objects(np.array([x, y, 1, 1, 0, 0]), ()), workspace.whole)
-    tiles = plan_tiles(workspace, workspace.model)
-    box = next((t.box for t in tiles if t.core.holds(point, margin=1)[0]), None)
-    if tiles and box is None:
+    tiles = plan_tiles(workspace, workspace.model) or [Tile.only(workspace.whole)]
+    tile = next((tile for tile in tiles if tile.core.holds(point, margin=1)[0]), None)
+    if tile is None:
         raise InputError(f"{x:g},{y:g} lies outside {name_of(result)}. Give x and y in pixels.")
-    return workspace, box or workspace.whole, build(workspace.model, workspace, box)
+    return workspace, tile, build(workspace.model, workspace, tile.box)
 
 
 def _summands(node: ast.expr, negative: bool = False) -> Iterator[str]:

@@ -19,6 +19,7 @@ from mpp.plot.style import number, plain, unit_label
 DIAMETER = "equivalent_diameter_area"
 LENGTHS = {DIAMETER, "perimeter", "length", "width", "axis_major_length", "axis_minor_length"}
 FACTS = ("id", "shape", "x", "y", DIAMETER, "area", "length", "width", "score")
+BY_TILE = ("trace", "evidence", "terms")
 ELONGATED = 1.05  # Length over width. The direction of a rounder object is noise.
 
 Tables = Sequence[dict[str, np.ndarray]]
@@ -29,7 +30,9 @@ def plot(result: Result, kind: str = "overlay", ax: Axes | None = None, **option
     if kind not in PLOTS:
         raise InputError(f"There is no plot {kind!r}. {suggest(kind, PLOTS)}")
     ax = PLOTS[kind](result, ax=ax, **options)
-    ax.set_title(ax.get_title() or plain(title_of(result)))
+    tiles = result.run.get("tiles", 1)
+    part = f" (one tile of {tiles:,})" if tiles > 1 and kind in BY_TILE else ""
+    ax.set_title(ax.get_title() or plain(title_of(result)) + part)
     return ax
 
 
@@ -50,7 +53,10 @@ def outlines(
         raise InputError(f"The table has no column {colour!r}. {hint}")
     picture = picture or picture_of(result, image_if_any(result))
     label = _label(colour, result.origin.scale.unit)
-    return overlay(picture, shapes_of(result), table[colour], label, ax)
+    ax = overlay(picture, shapes_of(result), table[colour], label, ax)
+    if colour == "probability":
+        ax.collections[-1].set_clim(0, 1)
+    return ax
 
 
 def sizes(tables: Tables, ax: Axes | None = None) -> Axes:

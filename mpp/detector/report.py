@@ -22,7 +22,8 @@ POOLED_COLUMNS = ("id", "unit", figures.DIAMETER, "orientation", "length", "widt
 
 def write_report(results: Sequence[Result | Path], path: str | Path) -> None:
     """Write the page. Result files are loaded one at a time."""
-    rows, cards, tables = [], [], []
+    rows: list[dict[str, Any]] = []
+    cards, tables = [], []
     for given in results:
         result = given if isinstance(given, Result) else load(given)
         name = f"{result.origin.folder}/{name_of(result)}".lstrip("/")

@@ -18,7 +18,7 @@ from mpp.detector.overlay_file import LARGEST_SIDE, image_if_any, picture_of, ti
 from mpp.detector.pool import Edit
 from mpp.detector.result import Result
 from mpp.plot.outlines import draw
-from mpp.plot.style import number, plain
+from mpp.plot.style import SKY, number, plain
 from mpp.plot.tooltip import Tooltip
 
 HELP = "Left click: pin an object there.   Right click: forbid it."
@@ -34,7 +34,7 @@ class ResultWindow:
         self, figure: Figure, result: Result, paint: Callable[..., Any], path: Path
     ) -> None:
         self.result = self._saved = result
-        self._paint, self._path = paint, path
+        self._paint, self._path, self._written = paint, path, path.stat().st_mtime_ns
         self._image = image_if_any(result)
         self._picture = picture_of(result, self._image)
         self._detail: Any = None
@@ -68,9 +68,8 @@ class ResultWindow:
         self._paint(self.result, ax=self.ax, picture=self._picture)
         unsaved = " (not saved)" if self.unsaved() else ""
         self.ax.set_title(plain(title_of(self.result)) + unsaved)
-        self._facts, self._polygons = facts(self.result), self.result.geometries()
-        self._tree = shapely.STRtree(self._polygons)
-        draw(self.ax, self._pinned(), edgecolors="white", linewidths=2, linestyles=":")
+        self._facts, self._tree = facts(self.result), shapely.STRtree(self.result.geometries())
+        draw(self.ax, self._pinned(), edgecolors=SKY, hatch="////")
         self.ax.callbacks.connect("ylim_changed", self._sharpen)
 
     def _pinned(self) -> Any:
@@ -90,14 +89,14 @@ class ResultWindow:
             and 0 < min(box[2:]) <= max(box[2:]) <= LARGEST_SIDE
         ):
             detail = self._picture.detail(self._image, box)
-            aspect = detail.pixel_aspect
-            self._detail = self.ax.imshow(detail.pixels, extent=detail.extent, aspect=aspect)
+            self._detail = detail.draw(self.ax)
+
+    def _row_at(self, event: Any) -> int | None:
+        rows = self._tree.query(shapely.Point(event.xdata, event.ydata), "intersects")
+        return min(rows, key=lambda row: self._tree.geometries[row].area, default=None)
 
     def _hover(self, event: Any) -> None:
-        rows: Any = []
-        if event.inaxes is self.ax and not event.button:
-            rows = self._tree.query(shapely.Point(event.xdata, event.ydata), "intersects")
-        row = min(rows, key=lambda row: self._polygons[row].area, default=None)
+        row = self._row_at(event) if event.inaxes is self.ax and not event.button else None
         columns = {} if row is None else self._facts
         lines = [f"{name}: {number(values[row])}" for name, values in columns.items()]
         self._tooltip.show(lines, event.x, event.y)
@@ -107,24 +106,26 @@ class ResultWindow:
             return
         x, y = round(event.xdata, 1), round(event.ydata, 1)
         if event.button == MouseButton.LEFT:
-            self._change(lambda result: result.pin(x, y), f"Pinned at {x:g},{y:g}.")
-        elif event.button == MouseButton.RIGHT:
-            self._change(lambda result: result.forbid(x, y), f"Forbidden at {x:g},{y:g}.")
+            self._change(lambda result: result.pin(x, y), "Pinned.")
+        elif event.button == MouseButton.RIGHT and self._row_at(event) is not None:
+            self._change(lambda result: result.forbid(x, y), "Forbidden.")
 
     def _store(self, result: Result) -> Result:
+        if self._path.exists() and self._path.stat().st_mtime_ns != self._written:
+            raise InputError("Not saved: the file has changed since it was opened here.")
         rewrite(result, self._path)
-        self._saved = result
+        self._saved, self._written = result, self._path.stat().st_mtime_ns
         return result
 
     def _change(self, change: Callable[[Result], Result], done: str) -> None:
         try:
-            self.result = change(self.result)
+            self.result, done = change(self.result), f"{done}   {HELP}"
         except InputError as error:
             done = str(error)
         view = {"xlim": self.ax.get_xlim(), "ylim": self.ax.get_ylim()}
         self._redraw()
         self.ax.set(**view)
-        self._status.set_text(plain(f"{done}   {HELP}" if len(done) < 40 else done, 110))
+        self._status.set_text(plain(done, 100))
         self._canvas.draw_idle()
 
 

@@ -19,15 +19,15 @@ def histogram(
 ) -> Axes:
     """How many objects have each value, with a line at each of up to three named `marks`."""
     ax = axes(ax)
-    ax.set(xlabel=plain(label), ylabel="objects")
     if not len(values):
         return say(ax, "No objects")
+    ax.set(xlabel=plain(label), ylabel="objects")
     low, high = values.min(), values.max()
     margin = max(0.01 * abs(high) - (high - low), 0)  # Equal values get a narrow bar of their own.
     bins = int(np.clip(np.sqrt(2 * len(values)), 9, _MOST_BINS))
-    ax.hist(values, bins, (low - margin, high + margin), color=SKY, edgecolor="white", lw=0.5)
+    ax.hist(values, bins, range=(low - margin, high + margin), color=SKY, edgecolor="white", lw=0.5)
     for (name, value), dashes in zip(marks.items(), (":", "-", "--"), strict=False):
-        ax.axvline(value, color=VERMILION, linestyle=dashes, label=name)
+        ax.axvline(value, ymax=0.9, color=VERMILION, linestyle=dashes, label=name)
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.margins(y=0.15)
     if marks:
@@ -53,7 +53,7 @@ def rose(orientations: np.ndarray, ax: Axes | None = None) -> Axes:
     degrees = np.arange(0, 360, 30)
     polar.set_thetagrids(degrees, [f"{90 - (90 - angle) % 180}°" for angle in degrees])
     levels = MaxNLocator(4, integer=True).tick_values(0, counts.max())[1:]
-    emptiest = sum(np.roll(counts, shift) for shift in range(-2, 3)).argmin()
+    emptiest = np.sum([np.roll(counts, shift) for shift in range(-2, 3)], axis=0).argmin()
     polar.set_rgrids(np.sqrt(levels), [f"{n:,.0f}" for n in levels], emptiest * 180 / _PETALS)
     polar.tick_params("y", labelsize="small")
     polar.set_ylim(0, 1.15 * np.sqrt(levels[-1]))
@@ -85,8 +85,8 @@ def trace(course: Mapping[str, Any], ax: Axes | None = None) -> Axes:
 def _acceptance(ax: Axes, steps: Any, rates: Mapping[str, Any]) -> None:
     for k, (kernel, rate) in enumerate(rates.items()):
         turn, colour = divmod(k, len(PALETTE) - 1)  # Not the last, yellow, which is faint on white.
-        style = {"color": PALETTE[colour], "linestyle": ("-", "--", ":")[turn % 3]}
-        ax.plot(steps, np.array(rate, float), label=plain(kernel, 20), **style)
+        dashes = ("-", "--", ":")[turn % 3]
+        ax.plot(steps, np.array(rate, float), dashes, color=PALETTE[colour], label=plain(kernel))
     ax.set_yscale("symlog", linthresh=1e-3, linscale=0.5)
     ax.set(xlabel="step", ylabel="accepted share", ylim=(0, 1.2))
     ax.xaxis.set_major_formatter(EngFormatter())

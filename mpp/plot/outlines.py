@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PolyCollection
 
 from mpp.shapes.objects import Objects
@@ -18,7 +20,7 @@ _MOST_VECTORS = 20_000  # Viewers of SVG and PDF stall on more.
 def rings(shapes: Shapes) -> tuple[Any, np.ndarray]:
     """The (m, 2) vertices of each ring, and the index of the shape that it belongs to."""
     if isinstance(shapes, Objects):
-        points = int(np.clip(_VERTICES // max(len(shapes), 1), 12, 48))
+        points = int(np.clip(_VERTICES // max(len(shapes), 1), 8, 48))
         return shapes.outlines(points), np.arange(len(shapes))
     import shapely
 
@@ -28,16 +30,33 @@ def rings(shapes: Shapes) -> tuple[Any, np.ndarray]:
     return np.split(shapely.get_coordinates(lines), ends)[:-1], owners[part]
 
 
-def draw(ax: Axes, shapes: Shapes, values: Any = None, **style: Any) -> PolyCollection:
-    """Add outlines to `ax`, coloured by `values` if given. The more there are, the thinner."""
+class Outlines(PolyCollection):
+    """Closed lines that get thinner as the objects get smaller on the screen."""
+
+    def __init__(self, lines: Any, values: np.ndarray | None, **style: Any) -> None:
+        widths = [np.ptp(line[:, 0]) for line in lines[:: len(lines) // 100 + 1]]
+        self._typical_width = np.median(widths or 0)
+        many = len(lines) > _MOST_VECTORS
+        if many and values is None and isinstance(lines, np.ndarray):
+            lines, style["closed"] = _joined(lines), False
+        super().__init__(lines, array=values, facecolors="none", rasterized=many, **style)
+
+    @allow_rasterization
+    def draw(self, renderer: RendererBase) -> None:
+        pixels = self._typical_width * abs(self.get_transform().get_matrix()[0, 0])
+        self.set_linewidth(np.clip(pixels / renderer.points_to_pixels(10), 0.4, 1.3))
+        super().draw(renderer)
+
+
+def draw(ax: Axes, shapes: Shapes, values: Any = None, **style: Any) -> Outlines:
+    """Add outlines to `ax`, coloured by `values` if given."""
     lines, owners = rings(shapes)
-    style.setdefault("linewidths", np.clip(25 / np.sqrt(len(lines) + 1), 0.3, 1.2))
-    outlines = PolyCollection(
-        lines,
-        array=None if values is None else np.asarray(values)[owners],
-        facecolors="none",
-        rasterized=len(lines) > _MOST_VECTORS,
-        **style,
-    )
+    outlines = Outlines(lines, None if values is None else values[owners], **style)
     ax.add_collection(outlines, autolim=False)
     return outlines
+
+
+def _joined(lines: np.ndarray) -> list[np.ndarray]:
+    """A thousand rings to a line, with gaps between them: each line costs matplotlib 2 kB."""
+    closed = np.concatenate([lines, lines[:, :1], np.full_like(lines[:, :1], np.nan)], axis=1)
+    return [part.reshape(-1, 2) for part in np.array_split(closed, len(lines) // 1000)]

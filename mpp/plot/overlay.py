@@ -22,8 +22,7 @@ def backdrop(picture: Picture, ax: Axes | None = None) -> Axes:
     """The picture in pixel coordinates, with a scale bar."""
     ax = axes(ax)
     left, top, right, bottom = picture.window
-    if picture.pixels is not None:
-        ax.imshow(picture.pixels, extent=picture.extent)
+    picture.draw(ax)
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect=picture.pixel_aspect)
     ax.set(xlabel="x (px)", ylabel="y (px)")
     ax.add_artist(ScaleBar(ax, picture.scale))

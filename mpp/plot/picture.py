@@ -3,6 +3,8 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
 
 from mpp.io.image import Image
 from mpp.io.raster import RGB, Box
@@ -42,6 +44,11 @@ class Picture(NamedTuple):
         window = tuple(np.array([left, top, left + width, top + height]) - EDGE)
         pixels = _bytes(_shown(bands, image), valid, self.limits)
         return self._replace(window=window, pixels=pixels, cell=1)
+
+    def draw(self, ax: Axes) -> AxesImage | None:
+        if self.pixels is None:
+            return None
+        return ax.imshow(self.pixels, extent=self.extent, aspect=self.pixel_aspect)
 
     @property
     def extent(self) -> tuple[float, float, float, float]:

@@ -129,7 +129,7 @@ class Card {
     const bar = pixels * map.a;
     const room = Math.max(bar, 8 * label.length) + 12;
     pen.setTransform(new DOMMatrix().scale(devicePixelRatio).translate(width - 8 - room / 2, height - 8));
-    pen.fillStyle = "#0009";
+    pen.fillStyle = "#000c";
     pen.fillRect(-room / 2, -30, room, 30);
     Object.assign(pen, { fillStyle: "white", font: "12px sans-serif", textAlign: "center" });
     pen.fillRect(-bar / 2, -8, bar, 3);
@@ -140,7 +140,7 @@ class Card {
 async function start(figure) {
   const picture = figure.dataset.picture && Object.assign(new Image(), { src: figure.dataset.picture });
   if (picture) await picture.decode();
-  figure.card = new Card(figure, await unpack(figure.dataset.view), picture);
+  new Card(figure, await unpack(figure.dataset.view), picture);
 }
 
 const inSight = new IntersectionObserver(

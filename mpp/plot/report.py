@@ -60,7 +60,7 @@ def image_tag(figure: Figure, form: str) -> str:
     file = io.BytesIO()
     figure.savefig(file, format=form)
     source = _data_url(form.replace("svg", "svg+xml"), file.getvalue())
-    return f'<img alt="{escape(figure.get_label())}" src="{source}">'
+    return f'<img alt="{escape(str(figure.get_label()))}" src="{source}">'
 
 
 def _summary(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -33,7 +33,7 @@ class ScaleBar(AnchoredOffsetbox):
         holder.add_artist(self._bar)
         column = VPacker(children=[self._words, holder], align="center", sep=3)
         super().__init__("lower right", child=column, pad=0.35)
-        self.patch.set(facecolor="black", alpha=0.6, edgecolor="none")
+        self.patch.set(facecolor="black", alpha=0.8, edgecolor="none")
         self.set_in_layout(False)
 
     def draw(self, renderer: RendererBase) -> None:

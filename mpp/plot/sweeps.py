@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 
 from mpp.plot.outlines import Shapes
@@ -27,6 +27,7 @@ def curve(
     """A dot for each run; if `joined`, a line through the means and a band from least to most."""
     ax = axes(ax)
     numeric = runs[key].dtype.kind in "fiu"
+    runs = runs.dropna(subset=measure) if numeric else runs
     places, names = (runs[key].to_numpy(), None) if numeric else _places(runs[key])
     spread = runs[measure].groupby(places).agg(["min", "mean", "max"])
     ax.plot(places, runs[measure], ".", color=BLUE, alpha=0.5, label="run")
@@ -37,7 +38,12 @@ def curve(
     elif joined:
         ax.fill_between(spread.index, spread["min"], spread["max"], color=SKY, alpha=0.3, lw=0)
         ax.plot(spread["mean"], color=BLUE, label="mean")
-    if numeric and places.min() > 0 and np.median(np.unique(places)) < places.max() / 5:
+    if (
+        numeric
+        and len(places)
+        and places.min() > 0
+        and np.median(np.unique(places)) < places.max() / 5
+    ):
         ax.set_xscale("log")
     ax.set(xlabel=plain(key), ylabel=measure)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
@@ -56,9 +62,10 @@ def heat_map(
     several = np.isfinite(deviations).any()
     colour_bar(ax, colours, measure + (", mean over seeds" if several else ""))
     if max(means.shape) <= _MOST_WRITTEN:
+        shades = np.ma.filled(colours.norm(means), 1)
         for (row, column), mean in np.ndenumerate(means):
             words = _cell_text(mean, deviations[row, column])
-            ink = "white" if colours.norm(mean) < 0.6 else "black"
+            ink = "white" if shades[row, column] < 0.6 else "black"
             ax.text(column, row, words, color=ink, ha="center", va="center", size="small")
     elif several:
         ax.set_title(
@@ -105,7 +112,7 @@ def _places(values: pandas.Series) -> tuple[np.ndarray, list[str]]:
 
 def _name_ticks(axis: Axis, names: Sequence[str]) -> None:
     every = math.ceil(len(names) / _MOST_TICKS)
-    crowded = axis.axis_name == "x" and max(map(len, names)) * len(names[::every]) > 48
+    crowded = isinstance(axis, XAxis) and max(map(len, names)) * len(names[::every]) > 48
     slant: dict[str, Any] = (
         {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     )

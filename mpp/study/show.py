@@ -17,7 +17,7 @@ from mpp.plot.style import FORMATS, counted, save
 
 Results = Result | str | Path | Sequence[Result | str | Path]
 
-SIZES = {"overlay": (10, 8), "evidence": (10, 8), "trace": (8, 8), "terms": (10, 5)}
+SIZES = {"overlay": (9, 7), "evidence": (9, 7), "trace": (8, 7), "terms": (10, 5)}
 DPI = 150
 OPTIONS = {"colour": ["overlay"], "truth": ["overlay"], "at": ["terms", "evidence"]}
 

@@ -17,6 +17,7 @@ from mpp.detector.result_file import load
 from mpp.io.atomic import atomic
 from mpp.io.tables import write_csv
 from mpp.plot import sweeps
+from mpp.plot.outlines import Shapes
 from mpp.plot.style import counted, number, save
 from mpp.study.sweep_settings import Setting
 
@@ -123,7 +124,7 @@ def _sheet(rows: pandas.DataFrame, folder: Path) -> Figure:
     keys = varied(rows)
     shown = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, MOST_PANELS).round().astype(int))]
     sample = load(folder / rows["result"].dropna().iloc[0])
-    panels = []
+    panels: list[tuple[list[str], Shapes]] = []
     for _, row in shown.iterrows():
         lines = [f"{key} = {number(row[key])}" for key in keys]
         if pandas.notna(row["error"]):

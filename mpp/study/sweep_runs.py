@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,34 +13,17 @@ from energies.errors import InputError
 from mpp.detector.folder import fingerprint
 from mpp.detector.model import Model
 from mpp.detector.model_file import changed
-from mpp.detector.origin import Origin
 from mpp.detector.result import Result
 from mpp.detector.result_file import SUFFIX, load, write_result
 from mpp.detector.search import search
 from mpp.detector.workspace import Workspace, prepare, workspace_key
-from mpp.io.image import Image
 from mpp.study.evaluate import pool
 from mpp.study.matching import compare
-from mpp.study.truth import Truth
+from mpp.study.sweep_images import Subject
 
 RUNS = "sweep-runs"
 SUMMARY = ("unit", "diameter_mean", "d50")
 SCORES = ("true", "predicted", "matched", "precision", "recall", "f1", "mean_f1")
-
-
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """An image of the sweep, under a `stem` that no other has."""
-
-    stem: str
-    image: Image
-    evidence: Image | None = None
-    truth: Truth | None = None
-
-    @cached_property
-    def identity(self) -> str:
-        """Equal for the same pixels, read in the same way."""
-        return fingerprint(Origin.of(self.image), self.evidence and Origin.of(self.evidence))
 
 
 @dataclass(frozen=True)

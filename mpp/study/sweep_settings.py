@@ -21,12 +21,12 @@ _RANGE = re.compile(rf"{_NUMBER}:{_NUMBER}(?::\s*(\d+)\s*)?")
 
 
 class Range(NamedTuple):
-    """`count` even steps from `low` to `high`. Some entries take only `whole` numbers."""
+    """`length` even steps from `low` to `high`. Some entries take only `whole` numbers."""
 
     low: float
     high: float
     unit: str
-    count: int | None
+    length: int
     whole: bool
 
     def at(self, share: float) -> float | str:
@@ -60,7 +60,7 @@ def _axis(key: str, values: str | Iterable[Any], model: Model) -> Range | list[A
         if first_unit not in ("", unit) or not math.isfinite(float(low) - float(high)):
             raise InputError(f"{key}={values} is no range. Give both ends in the same unit.")
         whole = _is_whole(key, model)
-        return Range(float(low), float(high), unit, count and int(count), whole)
+        return Range(float(low), float(high), unit, int(count or 0), whole)
     listed = [_typed(item) for item in _items(values)] if isinstance(values, str) else list(values)
     if not listed:
         raise InputError(f"There are no values for {key}. Write {key}=A,B,C or {key}=LOW:HIGH:N.")
@@ -96,19 +96,18 @@ def _is_whole(key: str, model: Model) -> bool:
 def _length(key: str, axis: Range | list[Any]) -> int:
     if isinstance(axis, list):
         return len(axis)
-    if not axis.count:
+    if not axis.length:
         raise InputError(
             f"The range of {key} needs a number of values, LOW:HIGH:N, or else --points. "
             "To try one value that has a colon, end it with a comma."
         )
-    return axis.count
+    return axis.length
 
 
 def _steps(axis: Range | list[Any]) -> list[Any]:
     if isinstance(axis, list):
         return axis
-    count = axis.count or 1
-    return [axis.at(k / max(count - 1, 1)) for k in range(count)]
+    return [axis.at(k / max(axis.length - 1, 1)) for k in range(axis.length)]
 
 
 def _pick(axis: Range | list[Any], share: float) -> Any:
