@@ -7,12 +7,12 @@ import numpy as np
 
 from energies.algebra import Bounds, Term, unary
 from energies.body import Body
-from energies.compiled import called, inlined
+from energies.compiled import called, index, inlined
 from energies.lookup import bilinear, inside, nearest
 from energies.scene import Scene
 from energies.slopes import broad_blur, edge_field
 
-POINTS, BROAD_POINTS = 32, 12
+POINTS, BROAD_POINTS = 24, 12
 CORE_POINTS, OF_POINTS = 14, 25  # The first inner points: those within 3/4 of the way out.
 UNSEEN = 0.27  # The agreement credited to a point beyond the image's data; a perfect one has 0.5.
 SIGNIFICANT = 7.0  # In standard deviations. The best of all outlines in pure noise has about 5.
@@ -53,7 +53,7 @@ class NoiseLike(NamedTuple):
 def edges(image: Scene | np.ndarray) -> Term:
     """How well the outline follows an edge, times its length in typical perimeters.
 
-    It is the mean over 32 points of (F · n)(cos⁸θ − ½), where F is the edge field, n the outward
+    It is the mean over 24 points of (F · n)(cos⁸θ − ½), where F is the edge field, n the outward
     normal and θ the angle between them: an edge that crosses the outline counts against it.
     """
     scene = Scene.of(image)
@@ -82,16 +82,39 @@ def standard_score(total: float, points: int, length: float, grain: float) -> fl
     return total / max(points, 1) * math.sqrt(min(length / grain, points))
 
 
+@inlined
+def _spline(field: np.ndarray, x: float, y: float) -> tuple[float, float]:
+    """Channels 0 and 1 by a quadratic B-spline; NaN at the border and beyond.
+
+    Bilinear peaks would draw an outline to the centres of pixels.
+    """
+    if not (0.5 <= x < field.shape[1] - 1.5 and 0.5 <= y < field.shape[0] - 1.5):
+        return math.nan, math.nan
+    left, top = int(x - 0.5), int(y - 0.5)
+    across, down = _spline_weights(x - left - 1), _spline_weights(y - top - 1)
+    fx = fy = np.float32(0)
+    for i in range(3):
+        for j in range(3):
+            row, column, weight = index(top + i), index(left + j), down[i] * across[j]
+            fx, fy = fx + weight * field[row, column, 0], fy + weight * field[row, column, 1]
+    return np.float64(fx), np.float64(fy)
+
+
+@inlined
+def _spline_weights(off: float) -> tuple[np.float32, ...]:
+    before, after = (0.5 - off) ** 2 / 2, (0.5 + off) ** 2 / 2
+    return np.float32(before), np.float32(1 - before - after), np.float32(after)
+
+
 @called
 def _mean_agreement(field: np.ndarray, shape: Body) -> float:
     total = 0.0
     for k in range(POINTS):
         x, y, nx, ny = shape.outline(k, POINTS)
-        fx, fy = bilinear(field, x, y, 0), bilinear(field, x, y, 1)
+        fx, fy = _spline(field, x, y)
         across = (fx * nx + fy * ny) / math.sqrt(nx * nx + ny * ny)
         squared_cosine = across * across / (fx * fx + fy * fy + 1e-12)
-        seen = inside(field, x, y) and not math.isnan(across)
-        total += across * (squared_cosine**4 - 0.5) if seen else UNSEEN
+        total += UNSEEN if math.isnan(fx) else across * (squared_cosine**4 - 0.5)
     return total / POINTS
 
 

@@ -18,7 +18,7 @@ CLEAR_PEAK = 10.0  # and the slope that it cannot disturb.
 
 def blur(scene: Scene) -> float:
     """The width of the Gaussian under which edges are measured."""
-    return max(0.9, 0.056 * scene.radius)
+    return max(0.85, 0.053 * scene.radius)
 
 
 def broad_blur(scene: Scene) -> float:

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from energies.births import BirthMap
 from energies.compiled import compiled, inlined
@@ -22,9 +23,9 @@ COSINES = np.cos(2 * np.pi * np.arange(RAYS) / RAYS)
 SINES = np.sin(2 * np.pi * np.arange(RAYS) / RAYS)
 REACHES = np.array([0.6, 0.45, 0.3, 0.2, 0.12, 0.0])  # Of a ray, by round; the last only scores.
 MOST_STEPS = 5  # Along a ray, on either side of the outline.
-LEAST_FIT = 0.2
+LEAST_FITS = np.array([0.2, 0.22, 0.24, 0.26, 0.28, 0.3])  # By round, to go on.
 LEAST_SIGNIFICANCE = 5.0
-LIKELY_FIT = 0.35
+SURE_FIT = 0.55
 
 Floats = tuple[float, ...]
 SNAPPED = np.dtype([(name, "f8") for name in ("x", "y", "a", "b", "angle", "fit", "significance")])
@@ -63,16 +64,14 @@ def _birth_map(scene: Scene, fill: float) -> BirthMap:
     )
     weight, a, b, angle = np.ones((4, height, width), np.float32)
     weight[:] = 0
-    weight[cells] = ellipses["fit"] - LEAST_FIT
+    weight[cells] = np.interp(ellipses["fit"], (LEAST_FITS[-1], SURE_FIT), (0, 1))
     a[cells], b[cells], angle[cells] = fill * ellipses["a"], fill * ellipses["b"], ellipses["angle"]
     return BirthMap(weight, a, b, angle, expected=_count_peaks(weight, scene.radius))
 
 
 def _count_peaks(weight: np.ndarray, radius: float) -> float:
-    from scipy.ndimage import maximum_filter
-
     peaks = weight[(weight > 0) & (weight == maximum_filter(weight, 2 * round(0.7 * radius) + 1))]
-    return float(np.minimum(peaks / (LIKELY_FIT - LEAST_FIT), 1).sum())
+    return float(np.square(peaks).sum())
 
 
 @compiled
@@ -80,17 +79,16 @@ def _snap_all(field: np.ndarray, grain: float, radius: float, ellipses: np.ndarr
     for i in range(len(ellipses)):
         ellipse = ellipses[i]
         x, y, xu, xv, yu, yv = ellipse["x"], ellipse["y"], radius, 0.0, 0.0, radius
-        fit = significance = 0.0
         for turn in range(len(REACHES)):
             fit, significance, size, u1, v1, u2, v2 = _cast_rays(
                 field, grain, (x, y, xu, xv, yu, yv), REACHES[turn]
             )
-            if not fit > LEAST_FIT:
+            if not fit > LEAST_FITS[turn]:
                 break
             x, y = x + xu * u1 + xv * v1, y + yu * u1 + yv * v1
             xu, xv = xu * (size + u2) + xv * v2, xu * v2 + xv * (size - u2)
             yu, yv = yu * (size + u2) + yv * v2, yu * v2 + yv * (size - u2)
-        if fit > LEAST_FIT:
+        else:
             ellipse["x"], ellipse["y"] = x, y
             ellipse["a"], ellipse["b"], ellipse["angle"] = _axes(xu, xv, yu, yv)
             ellipse["fit"], ellipse["significance"] = fit, significance
