@@ -12,7 +12,7 @@ import mpp
 from energies import intersection_area
 from mpp.sampler.moves import MOVES
 
-DISCS_PER_AREA, STEPS = 135, 2_000_000
+DISCS_PER_AREA, STEPS = 65, 2_000_000
 
 
 def main() -> None:

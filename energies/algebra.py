@@ -63,8 +63,8 @@ def _term(cls: Class, **defaults: Callable[..., Any]) -> Class:
             raise InputError(f"{cls.__name__}.{name} is a method of every term: rename the field.")
         if name not in vars(cls):
             setattr(cls, name, method)
-    for name, method in _OPERATORS.items():
-        setattr(cls, name, method)
+    for name, operation in _OPERATORS.items():
+        setattr(cls, name, operation)
     return cls
 
 

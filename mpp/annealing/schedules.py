@@ -28,7 +28,7 @@ class _Checked:
 
 @dataclass(frozen=True)
 class Geometric(_Checked):
-    """T = start · coolingⁱ. Unless `cooling` is given, it is such that the run finishes at `end`."""
+    """T = start · coolingⁱ. Unless `cooling` is given, the run finishes at `end`."""
 
     start: float | None = None
     end: float | None = None
@@ -77,7 +77,7 @@ class InverseLinear(_Checked):
 class Stepped(_Checked):
     """Holds each temperature of another schedule for `hold` steps."""
 
-    schedule: Schedule = Geometric()  # noqa: RUF009
+    schedule: Schedule = Geometric()
     hold: int = 1000
 
     def __call__(self, steps: np.ndarray, planned: int, hot: Hot) -> np.ndarray:

@@ -26,7 +26,7 @@ class Menu(NamedTuple):
 
 def menu(parts: Sequence[Any], always: Sequence[Any]) -> Menu:
     """The menu of `parts`, compiled for the types of `always` too."""
-    examples = {}
+    examples: dict[Any, Any] = {}
     for example in always:
         examples.setdefault(numba.typeof(example), example)
     rows = []
@@ -76,7 +76,7 @@ def _load(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
 
 @intrinsic(prefer_literal=True)
 def call(typing: Any, parts: Any, index: Any, name: Any, arguments: Any) -> Any:
-    """`call(parts, i, "method", arguments)` is `parts[i].method(*arguments)`, as a float or None."""
+    """`call(parts, i, "method", arguments)` is `parts[i].method(*arguments)`: a float or None."""
     if not isinstance(name, types.StringLiteral):
         return None
     kinds, given = tuple(parts[0]), tuple(map(types.unliteral, arguments))

@@ -20,7 +20,7 @@ from mpp.sampler.store import Store
 
 
 class Sampler:
-    """Proposes changes to configurations of `process` with `kernels`, and accepts them by a rule."""
+    """Proposes changes to a configuration with `kernels`, and accepts them by a rule."""
 
     def __init__(
         self,

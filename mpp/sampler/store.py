@@ -111,7 +111,7 @@ class Store(NamedTuple):
         return total
 
     def share(self, sign: int) -> None:
-        """Add the `links` to the cached sums at both their ends, or take them off, and clear them."""
+        """Add the `links` to the cached sums at both ends, or take them off; then clear them."""
         state = self.state[0]
         for k in range(state.links):
             link = self.links[k]

@@ -61,7 +61,7 @@ class NeighbourView(NamedTuple):
     def pick(self, store: Store, random: Random) -> float:
         state = store.state[0]
         first = UniformView(1, self.kind, self.local).pick(store, random)
-        count = _neighbours(self, store, state.dead[0]) if first else 0.0
+        count = _neighbours(self, store, state.dead[0]) if first else 0
         if not count:
             return 0.0
         second = store.links[random.below(count)].second
@@ -82,12 +82,12 @@ class NeighbourView(NamedTuple):
 
 
 @called
-def _neighbours(view: NeighbourView, store: Store, i: int) -> float:
+def _neighbours(view: NeighbourView, store: Store, i: int) -> int:
     """Count the neighbours of row i that are not doomed, and leave them in `store.links`."""
     state = store.state[0]
     count = store.link(view, view.gap, i, (state.dead[0], state.dead[1]), 0.0, math.inf)
     state.links = 0
-    return count
+    return int(count)
 
 
 NOTHING = UniformView(0)

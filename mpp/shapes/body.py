@@ -24,7 +24,7 @@ class Body(NamedTuple):
     cos: float
     sin: float
     radius: float
-    kind: int
+    kind: Any
     forms: np.ndarray  # The FORM records of all kinds.
 
     def form(self) -> Any:

@@ -37,8 +37,7 @@ class Shape:
         self.a, self.b = _halves("length", length), _halves("width", width)
         low, high = (math.pi / self.form.area * r**2 for r in _halves("diameter", diameter))
         self.product = low, high
-        aspects = (1.0, aspect) if np.ndim(aspect) == 0 and aspect is not None else aspect
-        least, most = _range("aspect", aspects)  # type: ignore[arg-type]
+        least, most = _range("aspect", (1.0, aspect) if isinstance(aspect, int | float) else aspect)
         self.aspect = max(least, 1.0), most
         self.a, self.b = self._tightened(self.a, self.b), self._tightened(self.b, self.a)
         if math.isinf(self.a[1] + self.b[1]):
@@ -89,7 +88,7 @@ class Shape:
         """Uniform marks (a, b, angle), by rejection from the box."""
         marks = np.empty((0, 3))
         while len(marks) < count:
-            drawn = generator.uniform(*self.box.T, size=(2 * count + 16, 3))
+            drawn = generator.uniform(self.box[:, 0], self.box[:, 1], size=(2 * count + 16, 3))
             marks = np.vstack([marks, drawn[allows(self.limits, drawn[:, 0], drawn[:, 1])]])
         return marks[:count]
 

@@ -23,7 +23,9 @@ def _segment_series(depth: np.ndarray) -> np.ndarray:
 
 
 # Good to 1e-12, and several times quicker than the arccosine that it replaces.
-SEGMENT = tuple(Chebyshev.interpolate(_segment_series, 11, (0, 1)).convert(kind=Polynomial).coef)
+SEGMENT: Any = tuple(
+    Chebyshev.interpolate(_segment_series, 11, (0, 1)).convert(kind=Polynomial).coef
+)
 
 
 @inlined

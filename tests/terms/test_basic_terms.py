@@ -105,10 +105,10 @@ def test_facing_edges_suggest_a_bar():
     image[30:44, 20:100] = 1
     image += np.random.default_rng(0).normal(0, 0.01, image.shape)
     births = energies.facing_edges(image, width=30)[0]
-    best = np.unravel_index(births.weight.argmax(), births.weight.shape)
-    assert best[0] * births.cell == pytest.approx(36.5, abs=2)
-    assert births.a[best] == pytest.approx(7, abs=1)
-    assert abs(np.sin(births.angle[best])) > 0.9
+    axis = 18, slice(15, 45)  # The middle line, in cells of 2 px.
+    assert births.weight[axis].min() > 10 * births.weight.mean()
+    assert births.a[axis] == pytest.approx(7, abs=1)
+    assert abs(np.sin(births.angle[axis])).min() > 0.99
 
 
 def test_the_tournaire_preset_outlines_a_block():
