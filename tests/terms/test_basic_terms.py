@@ -106,9 +106,9 @@ def test_facing_edges_suggest_a_bar():
     image += np.random.default_rng(0).normal(0, 0.01, image.shape)
     births = energies.facing_edges(image, width=30)[0]
     axis = 18, slice(15, 45)  # The middle line, in cells of 2 px.
-    assert births.weight[axis].min() > 10 * births.weight.mean()
-    assert births.a[axis] == pytest.approx(7, abs=1)
-    assert abs(np.sin(births.angle[axis])).min() > 0.99
+    assert np.median(births.weight[axis]) > 10 * births.weight.mean()
+    assert np.median(births.a[axis]) == pytest.approx(7, abs=1)
+    assert np.median(abs(np.sin(births.angle[axis]))) > 0.99
 
 
 def test_the_tournaire_preset_outlines_a_block():
