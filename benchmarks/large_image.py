@@ -125,7 +125,7 @@ def main() -> None:
         write_image(tiny, 100)
         write_image(small, SMALL_SIDE)
         centres = write_image(large, options.side)
-        detect(tiny, *settings)  # Compiles, if need be.
+        detect(small, *settings, "--steps", "1000")  # Compiles, if need be.
         start_up = detect(tiny, *settings)
         runs = [(small, SMALL_SIDE, options.jobs[0])]
         runs += [(large, options.side, jobs) for jobs in options.jobs]

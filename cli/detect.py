@@ -55,7 +55,6 @@ def detect(
 
 def _film(path: Path, images: int) -> Any:
     from mpp.detector.film import Film
-
     from mpp.io.atomic import prepare_folder
 
     if images > 1 or path.suffix.lower() != ".gif":

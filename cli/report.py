@@ -79,11 +79,17 @@ def _described(facts: dict[str, Any]) -> str:
 
 def _fixed_estimates(done: list[dict[str, Any]]) -> str:
     """The options that give every image the batch's usual estimates."""
-    usual: dict[str, Any] = {"diameter": statistics.median_low, "polarity": statistics.mode}
+    from mpp.io.units import METRES
+
+    sized, sided = (
+        [facts for facts in done if key in facts.get("estimated", ()) and facts["count"]]
+        for key in ("diameter", "polarity")
+    )
     options = []
-    for key, choose in usual.items():
-        values = [
-            facts[key] for facts in done if key in facts.get("estimated", ()) and facts["count"]
-        ]
-        options += [f"--{key} {choose(values)}"] if values else []
+    if sized:
+        unit = sized[0]["unit"] if all(facts["unit"] in METRES for facts in sized) else ""
+        sizes = [facts["diameter"] * (facts["pixel_size"] if unit else 1) for facts in sized]
+        options.append(f"--diameter {statistics.median(sizes):.4g}{unit}")
+    if sided:
+        options.append(f"--polarity {statistics.mode(facts['polarity'] for facts in sided)}")
     return " ".join(options)

@@ -39,7 +39,8 @@ class Outcome(NamedTuple):
         facts |= {"seconds": round(result.seconds, 4), "seed": result.seed, "skipped": skipped}
         if origin.checksum:  # A simulation has none of these.
             facts |= {key: result.model.get(key) for key in ("diameter", "polarity")}
-            facts |= {"estimated": run["estimated"], "scale": origin.scale.describe()}
+            facts |= {"estimated": run["estimated"], "scale": _scale_note(result)}
+            facts |= {"pixel_size": origin.scale.size, "unit": origin.scale.unit}
         if result.count_interval:
             facts["count_low"], facts["count_high"] = result.count_interval
         return cls(stem, facts)
@@ -49,6 +50,13 @@ class Outcome(NamedTuple):
         cause = str(error) if isinstance(error, InputError) else "Not enough memory. Use --jobs 1."
         named = cause if path.name in cause else f"{path.name}: {cause}"
         return cls(path.name, {"image": str(absolute(path)), "error": named})
+
+
+def _scale_note(result: Result) -> str:
+    scale, assumed = result.origin.scale, result.model["image"].get("assumed_pixel_size")
+    if assumed and scale.metres is None:
+        return f"{scale.describe()}; the model assumed pixels of {assumed} (see --pixel-size)"
+    return scale.describe()
 
 
 @dataclass(frozen=True)

@@ -45,8 +45,6 @@ def detect(
     observers   functions called with a `Snapshot` as the annealing goes on
     reading     channel, plane, project, mask and pixel_size, as for `open_image`
     """
-    if isinstance(diameter, tuple | list):
-        diameter = ":".join(map(str, diameter))
     entries = {"shape": shape, "diameter": diameter, "polarity": polarity, "search.steps": steps}
     given = {**(settings or {}), **{key: v for key, v in entries.items() if v is not None}}
     chosen = choose_model(model, preset, given, evidence=evidence is not None)

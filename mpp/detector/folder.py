@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -12,18 +11,20 @@ import msgspec
 
 from energies.errors import InputError
 from mpp.detector.naming import Plane
-from mpp.detector.outputs import formats_in, output_paths, write_outputs
+from mpp.detector.outputs import FORMATS, formats_in, spare_foreign, write_outputs
 from mpp.detector.result import Result
-from mpp.detector.result_file import SUFFIX, load, stem_of
+from mpp.detector.result_file import SUFFIX, NewerFormatError, load, stem_of
 from mpp.detector.summary import BATCH_TABLES, write_batch_tables
 from mpp.io.atomic import atomic
 
+BATCH_TABLE = FORMATS["csv"]._replace(signature=rb"\A(\xef\xbb\xbf)?(folder,file,|id,shape,x,y)")
+
 
 class Entry(NamedTuple):
-    """Where a result in the folder came from. Neither is known of one that cannot be read."""
+    """Where a result in the folder came from, if from a file and from a batch."""
 
-    plane: Plane | None = None
-    request: str | None = None
+    plane: Plane | None
+    request: str | None
 
 
 def fingerprint(*settings: Any) -> str:
@@ -40,37 +41,35 @@ class Folder:
     formats: Sequence[str]
 
     def entries(self) -> dict[str, Entry]:
-        """What each stem here stands for. A damaged result is left out, and so is made again."""
+        """What each stem here stands for."""
         entries = {}
-        for path in sorted(self.path.glob(f"[!.]*{SUFFIX}")):
-            with suppress(InputError):
-                result = load(path)
+        for stem in sorted(map(stem_of, self.path.glob(f"[!.]*{SUFFIX}"))):
+            if (result := self.load(stem)) is not None:
                 origin = result.origin
                 plane = origin.path and Plane(Path(origin.path), origin.plane, origin.planes)
-                entries[stem_of(path)] = Entry(plane or None, result.run.get("request"))
+                entries[stem] = Entry(plane or None, result.run.get("request"))
         return entries
 
     def load(self, stem: str) -> Result | None:
-        with suppress(InputError):
+        """None for a result that is absent or damaged, and so is to be made."""
+        try:
             return load(self.path / (stem + SUFFIX))
-        return None
-
-    def is_interrupted(self, stem: str) -> bool:
-        """Whether a run died while writing, so that the files of `stem` may disagree."""
-        return self._marker(stem).exists()
+        except NewerFormatError:
+            raise
+        except InputError:
+            return None
 
     def is_complete(self, stem: str) -> bool:
+        """Not if a run died while writing, since the files of `stem` may then disagree."""
         present = formats_in(self.path, stem)
-        return not self.is_interrupted(stem) and set(self.formats) <= set(present)
+        return not self._marker(stem).exists() and set(self.formats) <= set(present)
 
     def refuse_to_overwrite(self, stem: str) -> None:
-        """Among the user's images, a file that no result accounts for is the user's own."""
-        *paths, result = output_paths(self.path, stem, self.formats)
-        if not any(self.path.glob(f"*{SUFFIX}")) and not any(self.path.glob(".*.unfinished")):
-            paths += [self.path / name for name in BATCH_TABLES]
-        for path in paths:
-            if path.exists() and not result.exists() and not self.is_interrupted(stem):
-                raise InputError(f"{path} would be overwritten. Choose another folder with -o.")
+        """Before any work, for an image that lies in this very folder."""
+        for form in (FORMATS[name] for name in self.formats):
+            spare_foreign(self.path / (stem + form.suffix), form)
+        for name in BATCH_TABLES:
+            spare_foreign(self.path / name, BATCH_TABLE)
 
     def write(self, stem: str, result: Result) -> None:
         """Write the wanted formats, and again those of an earlier result, so that none is stale."""

@@ -81,7 +81,8 @@ class Confidence(Section, frozen=True):
 
     temperature: Positive | None = None
     offset: Annotated[float, Meta(ge=-1e15, le=1e15)] = 0.0
-    spread: Annotated[float, Meta(ge=0, le=10)] | None = None
+    drift: Annotated[float, Meta(ge=-1e15, le=1e15)] = 0.0
+    spread: NonNegative | None = None
 
 
 class Model(Section, frozen=True):

@@ -16,6 +16,7 @@ from mpp.detector.model import FORMAT, EntryError, Model, Section
 
 MAX_BYTES = 100_000
 CASELESS = ("shape", "acceptance", "schedule")
+SEPARATORS = {"shape": ",", "diameter": ":", "length": ":", "width": ":"}  # These may be lists.
 PRESETS = Path(str(files("mpp.data")))
 
 ModelLike = Model | Mapping[str, Any] | str | PathLike[str]
@@ -149,6 +150,8 @@ def _tidy(table: Mapping[str, Any], section: type[Section], prefix: str) -> dict
             raise EntryError(prefix + written, "the key is given twice. Remove one.")
         if _is_section(fields[key]) and isinstance(value, Mapping):
             value = _tidy(value, fields[key], f"{prefix}{key}.")
+        elif key in SEPARATORS and isinstance(value, list | tuple):
+            value = SEPARATORS[key].join(map(str, value))
         elif key == "parameters" and isinstance(value, Mapping):
             value = {name: _number(given) for name, given in value.items()}
         elif isinstance(value, str) and (choices := _choices(fields[key])):

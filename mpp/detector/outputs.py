@@ -100,11 +100,6 @@ def formats_in(folder: str | Path, stem: str) -> list[str]:
     return [name for name, form in FORMATS.items() if form.wrote(Path(folder, stem + form.suffix))]
 
 
-def output_paths(folder: str | Path, stem: str, formats: str | Iterable[str]) -> list[Path]:
-    """The files that `write_outputs` makes, the result file last."""
-    return [Path(folder, stem + form.suffix) for form in (*_formats(formats), RESULT)]
-
-
 def write_outputs(
     result: Result, folder: str | Path, formats: str | Iterable[str], stem: str
 ) -> list[Path]:
@@ -167,14 +162,20 @@ def _write(result: Result, folder: str | Path, stem: str, forms: list[Format]) -
     among_inputs = any(file.parent == Path(folder).resolve() for file in result.origin.files)
     for form, path in zip(forms, paths, strict=True):
         spare_inputs(result, path)
-        if among_inputs and path.exists() and not form.wrote(path):
-            raise InputError(
-                f"{path} was not written by mpp and would be overwritten. "
-                "Move it, or write to another folder."
-            )
+        if among_inputs:
+            spare_foreign(path, form)
     for form, path in zip(forms, paths, strict=True):
         form.write(result, path)
     return paths
+
+
+def spare_foreign(path: Path, form: Format) -> None:
+    """Beside the images, a file with an output's name may be the user's own, such as their truth."""
+    if path.exists() and not form.wrote(path):
+        raise InputError(
+            f"{path} was not written by mpp and would be overwritten. "
+            "Move it, or write to another folder."
+        )
 
 
 def spare_inputs(result: Result, path: Path) -> None:

@@ -24,6 +24,10 @@ Id = Annotated[int, msgspec.Meta(ge=1, lt=1 << 32)]
 HalfAxis = Annotated[float, msgspec.Meta(gt=0)]
 
 
+class NewerFormatError(InputError):
+    """The file is sound, but from a later release."""
+
+
 class Header(msgspec.Struct):
     format: int
 
@@ -105,7 +109,7 @@ def load(path: str | Path) -> Result:
     try:
         text = path.read_bytes()
         if (found := msgspec.json.decode(text, type=Header).format) > FORMAT:
-            raise InputError(
+            raise NewerFormatError(
                 f"{path.name} has result format {found}, and this mpp reads up to format "
                 f"{FORMAT}. Upgrade mpp."
             )

@@ -1,6 +1,5 @@
 """Anneal a model over a prepared image, tile by tile, into a result."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -22,7 +21,8 @@ from mpp.detector.workspace import Workspace
 from mpp.sampler.process import Process
 from mpp.shapes.objects import ELLIPSE, Objects
 
-MAX_UNTILED_PIXELS = 2**25
+MAX_TILE_PIXELS = 2**25
+MERGE_GAP = 0.25  # In working pixels.
 OVERLAP = 2.0  # In typical radii.
 
 
@@ -98,15 +98,18 @@ def plan_tiles(workspace: Workspace, model: Model) -> list[Tile]:
     if max(shape) < WHOLE_SIDE:
         return [Tile.only(workspace.whole)]
     process = probe(model, workspace)
+    tiles = [Tile.only(workspace.whole)]
+    remedy = "That needs a Poisson count, and a binary energy that is 0 for objects far apart."
     if process.far == 0 and model.count.law == "poisson":
         context = max(model.image.context * radius, process.reach / 2)
-        return cut(shape, OVERLAP * radius, context, process.reach)
-    if math.prod(shape) > MAX_UNTILED_PIXELS:
+        tiles = cut(shape, OVERLAP * radius, context, process.reach)
+        remedy = "The largest objects allowed are too large for that: narrow the range of sizes."
+    if max(tile.box.height * tile.box.width for tile in tiles) > MAX_TILE_PIXELS:
         raise InputError(
-            f"{workspace.image.name} has over {MAX_UNTILED_PIXELS:,} pixels and must be tiled. "
-            "That needs a Poisson count, and a binary energy that is 0 for objects far apart."
+            f"{workspace.image.name} must be tiled, in parts of at most {MAX_TILE_PIXELS:,} "
+            f"pixels. {remedy}"
         )
-    return [Tile.only(workspace.whole)]
+    return tiles
 
 
 @dataclass(frozen=True)
@@ -214,7 +217,7 @@ def _result(
         workspace.to_image(found.objects, workspace.whole),
         scores,
         columns=columns,
-        merge_gap=workspace.ruler.shrink if model.image.merge else None,
+        merge_gap=MERGE_GAP * workspace.ruler.shrink if model.image.merge else None,
         model=model.to_dict(),
         seed=seed,
         run=run,

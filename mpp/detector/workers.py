@@ -1,5 +1,6 @@
 """Where images, tiles and sweep points run: on this machine's threads, or on a Dask cluster."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -76,7 +77,10 @@ class Workers:
             raise InputError(
                 f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
             ) from error
-        return self._cleanup.enter_context(client).get_executor(pure=False)
+        self._cleanup.enter_context(client)
+        if not client.nthreads():
+            logging.getLogger("mpp").warning("Waiting for a worker: dask worker %s", address)
+        return client.get_executor(pure=False)
 
 
 def stop_if_abandoned(*_: object) -> None:

@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -156,11 +157,26 @@ def test_outputs_beside_the_images_are_not_taken_for_inputs():
     assert len(detect(". a.labels.tif a.overlay.png -o .").lines) == 1
 
 
-def test_the_users_own_labels_are_never_overwritten():
-    save("a.tif"), save("a.labels.tif", count=1)
+@pytest.mark.parametrize("own", ["a.labels.tif", "summary.csv"])
+def test_the_users_own_files_are_never_overwritten(own):
+    save("a.tif"), save(own, count=1)
     before = contents(".")
     assert "would be overwritten" in detect(". -o . --format labels", status=1).stderr
     assert contents(".") == before
+
+
+def test_a_result_of_a_later_release_is_not_overwritten():
+    save("a.tif"), Path("out").mkdir(), Path("out/a.mpp.json").write_text('{"format": 99}')
+    assert "format 99" in detect("a.tif", status=1).stderr
+    assert list(contents("out")) == ["a.mpp.json"]
+
+
+def test_a_batch_says_how_to_fix_its_estimates_across_magnifications():
+    for name, per_um in [("a", 2), ("b", 4), ("c", 4)]:
+        save(f"{name}.tif", imagej=True, resolution=(per_um,) * 2, metadata={"unit": "um"})
+    message = CliRunner().invoke(main, "detect . --format csv").stderr
+    size = re.search(r"--diameter (\S+)um --polarity bright", message)[1]
+    assert float(size) == pytest.approx(5, rel=0.15)
 
 
 def test_evidence_is_searched_and_the_image_is_measured():

@@ -43,6 +43,7 @@ def test_a_written_model_reads_back(preset, read):
 def test_files_as_people_save_them(read):
     typed = TEXT.replace("[search", "[Search").replace('shape = "circle"', 'Shape = "Circle"')
     typed = typed.replace("barker", "Barker").replace("250", '"250"').replace("\n", "\r\n")
+    typed = typed.replace('"10:40"', "[10, 40]")
     assert read(typed, "utf-8-sig") == read(TEXT)
 
 

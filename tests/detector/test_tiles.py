@@ -68,6 +68,11 @@ def test_objects_far_out_on_a_strip():
 
 @pytest.mark.usefixtures("small_tiles")
 def test_a_model_that_cannot_be_tiled_is_refused_on_a_large_image(monkeypatch):
-    monkeypatch.setattr(search, "MAX_UNTILED_PIXELS", 1000)
+    monkeypatch.setattr(search, "MAX_TILE_PIXELS", 1000)
     with pytest.raises(InputError, match="must be tiled"):
         mpp.detect(scenes.discs(), diameter=20, settings={"binary": "1 - overlap_ratio()"})
+
+
+def test_sizes_that_leave_no_room_for_tiles_are_refused():
+    with pytest.raises(InputError, match="narrow the range"):
+        mpp.detect(np.zeros((6000, 6000), np.uint8), diameter="2:5000", polarity="bright")
