@@ -170,7 +170,7 @@ def _write(result: Result, folder: str | Path, stem: str, forms: list[Format]) -
 
 
 def spare_foreign(path: Path, form: Format) -> None:
-    """Beside the images, a file with an output's name may be the user's own, such as their truth."""
+    """Beside the images, a file with an output's name may be the user's own truth."""
     if path.exists() and not form.wrote(path):
         raise InputError(
             f"{path} was not written by mpp and would be overwritten. "
