@@ -42,7 +42,10 @@ def find_inputs(arguments: Iterable[str | Path], besides: Iterable[Path] = ()) -
             empty += [] if paths else [str(argument)]
         found |= {absolute(path): path for path in paths if not _is_output(path)}
     if not found:
-        raise InputError(f"There is no image in {', '.join(empty) or 'these outputs of mpp'}.")
+        raise InputError(
+            f"There is no image in {', '.join(empty) or 'these outputs of mpp'}. "
+            "Subfolders are searched only if named, as by FOLDER/*/."
+        )
     if empty:
         log.warning("There is no image in %s.", ", ".join(empty))
     return list(found.values())
