@@ -16,10 +16,12 @@ from .intensity import centre_value as centre_value
 from .intensity import contrast as contrast
 from .intensity import mask as mask
 from .intensity import mean_inside as mean_inside
+from .opposite_edges import facing_edges as facing_edges
 from .pairs import alignment as alignment
 from .pairs import hard_core as hard_core
 from .pairs import intersection_area as intersection_area
 from .pairs import overlap_ratio as overlap_ratio
+from .pairs import overlap_union as overlap_union
 from .pairs import strauss as strauss
 from .priors import area as area
 from .priors import area_prior as area_prior
@@ -38,4 +40,3 @@ from .size_terms import elongation as elongation
 from .size_terms import girth as girth
 from .size_terms import oversize as oversize
 from .snapping import outlines as outlines
-from .opposite_edges import facing_edges as facing_edges

@@ -32,6 +32,18 @@ class OverlapRatio(NamedTuple):
 
 
 @binary
+class OverlapUnion(NamedTuple):
+    allowed: float
+
+    def binary(self, first: Body, second: Body) -> float:
+        shared = first.overlap(second)
+        return max(0.0, shared / (first.area() + second.area() - shared) - self.allowed)
+
+    def bounds(self) -> Bounds:
+        return 0.0, 1.0
+
+
+@binary
 class Closer(NamedTuple):
     distance: float
     cost: float
@@ -76,6 +88,11 @@ def intersection_area() -> Term:
 def overlap_ratio(allowed: float = 0.0) -> Term:
     """The covered share of the smaller object, less the share `allowed`, and at least 0."""
     return OverlapRatio(_not_negative("allowed", allowed))
+
+
+def overlap_union(allowed: float = 0.0) -> Term:
+    """Intersection over union, less `allowed`, and at least 0. Unequal objects may nest."""
+    return OverlapUnion(_not_negative("allowed", allowed))
 
 
 def strauss(distance: float) -> Term:

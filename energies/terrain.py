@@ -8,7 +8,9 @@ from energies.scene import Scene
 
 CELL = 2.0  # The side, in metres, of the cells on which the ground is sought.
 WIDEST = 100.0  # Whatever is wider than this in every direction is taken for ground.
-KERB, STOREY, SLOPE = 0.3, 1.8, 0.15
+HOUSE = 18.0
+KERB, STOREY = 0.3, 1.8  # The least and the greatest drop that ground may make at once.
+SLOPE = 0.15
 
 
 def metres(scene: Scene) -> float:
@@ -24,12 +26,14 @@ def height_above_ground(scene: Scene) -> np.ndarray:
             "Give a surface model, or choose its band with --channel."
         )
     side = max(round(CELL / metres(scene)), 1)
-    ground = ndimage.minimum_filter(scene.grey, side, origin=-(side // 2))[::side, ::side]
-    bare = np.ones(ground.shape, bool)
-    for widest in WIDEST, WIDEST / 5:  # The second pass removes the bits of roof that the first left.
-        bare &= ~_standing(ground, side * metres(scene), widest)
-        ground = _interpolated(ground, bare)
-    return scene.grey - _enlarged(ground, side, scene.shape)
+    lowest = ndimage.minimum_filter(scene.grey, side, origin=-(side // 2))[::side, ::side]
+    bare = ~_standing(lowest, side * metres(scene))
+    ground = _interpolated(lowest, bare)
+    # Bits of a low roof can pass for ground; they leave bumps where little else is bare.
+    house = round(HOUSE / side / metres(scene)) | 1
+    bumps = ground - ndimage.grey_opening(ground, house) > 2 * KERB
+    bare &= ~bumps | (ndimage.uniform_filter(bare.astype(np.float32), house) > 0.6)
+    return scene.grey - _enlarged(_interpolated(lowest, bare), side, scene.shape)
 
 
 def roughness(scene: Scene) -> np.ndarray:
@@ -40,19 +44,25 @@ def roughness(scene: Scene) -> np.ndarray:
     return np.sqrt(np.maximum(variance - tilt, 0), dtype=np.float32)
 
 
+def slope(values: np.ndarray, sigma: float) -> np.ndarray:
+    """The gradient of a blurred map, as x + iy."""
+    across, down = (ndimage.gaussian_filter(values, sigma, order) for order in ((0, 1), (1, 0)))
+    return across + 1j * down
+
+
 def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """0 up to `low`, rising to 1 at `high`."""
     return np.clip((values - low) / (high - low), 0, 1)
 
 
-def _standing(surface: np.ndarray, cell: float, widest: float) -> np.ndarray:
+def _standing(surface: np.ndarray, cell: float) -> np.ndarray:
     """The cells that are not ground (Pingel, Clarke and McBride, 2013).
 
     Ever wider openings shave a hill a little at a time, but drop what has walls all at once.
     """
     standing = np.zeros(surface.shape, bool)
     eroded = previous = surface
-    for reach in range(1, int(widest / 2 / cell) + 1):
+    for reach in range(1, int(WIDEST / 2 / cell) + 1):
         eroded = ndimage.minimum_filter(eroded, 3)
         opened = ndimage.maximum_filter(eroded, 2 * reach + 1)
         standing |= previous - opened > min(KERB + SLOPE * reach * cell, STOREY)

@@ -1,0 +1,114 @@
+"""Buildings in a surface model: what stands a storey above the ground and is made of planes."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy import ndimage
+
+from energies.algebra import Term
+from energies.births import BirthMap
+from energies.compiled import compiled, inlined
+from energies.integral import integral
+from energies.intensity import MeanInside
+from energies.lookup import as_field, inside, nearest
+from energies.scene import Scene
+from energies.slopes import pooled
+from energies.terrain import height_above_ground, metres, ramp, roughness, slope
+
+WING = 80.0  # Pixels of roof for each rectangle to expect: finer pixels show more detail.
+SLIT = 2.5
+LONGEST_RAY = 60
+ON_ROOF = 0.4
+
+
+def low_area(image: Scene | np.ndarray, eaves: float = 2.0) -> Term:
+    """The area inside, in m², that stands less than `eaves` metres above the ground.
+
+    A slit between two roofs counts several times, or neighbours would be bridged.
+    """
+    return _area(Scene.of(image), _low, eaves)
+
+
+def planar_area(image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.16) -> Term:
+    """The area that stands higher, on or beside a plane true to `flatness` metres: not trees."""
+    return _area(Scene.of(image), _planar, eaves, flatness)
+
+
+def mean_height(image: Scene | np.ndarray) -> Term:
+    """The mean height above the ground, in metres."""
+    return MeanInside(as_field(Scene.of(image).map(height_above_ground)))
+
+
+def roof_births(
+    image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.16
+) -> list[BirthMap]:
+    """Rectangles that reach from wall to wall."""
+    scene = Scene.of(image)
+    roofs = scene.map(_planar, eaves, flatness)
+    angle = _wall_direction(scene, eaves)
+    weight, a, b = np.zeros((3, *scene.shape), np.float32)
+    _span_roofs(as_field(roofs), angle, weight, a, b)
+    return [BirthMap(weight, a, b, angle, expected=float(roofs.sum()) / WING)]
+
+
+def _area(scene: Scene, share: Callable[..., np.ndarray], *settings: float) -> Term:
+    return integral(scene.map(share, *settings) * metres(scene) ** 2)
+
+
+def _high(scene: Scene, eaves: float) -> np.ndarray:
+    high = ramp(scene.map(height_above_ground), eaves - 0.5, eaves + 0.5)
+    return high if scene.valid is None else high * scene.valid
+
+
+def _low(scene: Scene, eaves: float) -> np.ndarray:
+    high = scene.map(_high, eaves)
+    return 1 - high + SLIT * (ndimage.grey_closing(high, 3) - high)
+
+
+def _planar(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
+    """Ridges, chimneys and walls are rough too, but unlike foliage they have planes beside them."""
+    high, metre = scene.map(_high, eaves), 1 / metres(scene)
+    planes = high * (scene.map(roughness) < max(flatness, 2 * scene.statistic(_survey_noise)))
+    beside = ndimage.gaussian_filter(planes, max(metre, 1))
+    # A clipped hedge or a van has planes, but not a room's worth.
+    room = ndimage.maximum_filter(ndimage.gaussian_filter(planes, 3 * metre), round(7 * metre) | 1)
+    return high * ramp(beside, 0.04, 0.2) * ramp(room, 0.1, 0.26)
+
+
+def _survey_noise(samples: list[Scene]) -> float:
+    """The roughness of the smoothest ground."""
+    return float(np.quantile(pooled(samples, [s.map(roughness) for s in samples]), 0.2))
+
+
+def _wall_direction(scene: Scene, eaves: float) -> np.ndarray:
+    """The direction of the walls nearby, up to a right angle."""
+    normal = slope(scene.map(_high, eaves), 1.0)
+    fourfold = (normal * normal) ** 2 / (abs(normal) ** 2 + 1e-12)
+    side = round(10 / metres(scene)) | 1
+    return np.angle(ndimage.uniform_filter(ndimage.uniform_filter(fourfold, side), side)) / 4
+
+
+@compiled
+def _span_roofs(
+    roofs: np.ndarray, angle: np.ndarray, weight: np.ndarray, a: np.ndarray, b: np.ndarray
+) -> None:
+    """Fill in each roof pixel's half-spans, and a weight that is greatest midway between walls."""
+    for y in range(roofs.shape[0]):
+        for x in range(roofs.shape[1]):
+            if roofs[y, x, 0] > ON_ROOF:
+                cos, sin = math.cos(angle[y, x]), math.sin(angle[y, x])
+                ahead, behind = _ray(roofs, x, y, cos, sin), _ray(roofs, x, y, -cos, -sin)
+                left, right = _ray(roofs, x, y, sin, -cos), _ray(roofs, x, y, -sin, cos)
+                a[y, x], b[y, x] = min(ahead, behind), min(left, right)
+                weight[y, x] = (a[y, x] / max(ahead, behind) * b[y, x] / max(left, right)) ** 2
+
+
+@inlined
+def _ray(roofs: np.ndarray, x: int, y: int, dx: float, dy: float) -> float:
+    """How far the roof goes on in a direction."""
+    for step in range(1, LONGEST_RAY):
+        u, v = x + step * dx, y + step * dy
+        if not inside(roofs, u, v) or nearest(roofs, u, v, 0) < ON_ROOF:
+            return step - 0.5
+    return LONGEST_RAY
