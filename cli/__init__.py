@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+import warnings
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -60,6 +61,7 @@ def main() -> None:
     log = logging.getLogger("mpp")
     log.handlers = [Messages()]
     log.setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", "Glyph .* missing")  # A name in a script that titles lack.
 
 
 def _leave_now() -> NoReturn:

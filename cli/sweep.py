@@ -45,8 +45,6 @@ def sweep(vary: tuple[str, ...], reading: dict[str, Any], **request: Any) -> Non
     if len(values) < len(vary):
         raise InputError("An entry is varied twice. Give all its values in one --vary.")
     table = sweep(vary=values, **reading, **request)
-    logging.getLogger("mpp").info(
-        f"The {len(table):,} runs are in {request['output'] / 'sweep.csv'}"
-    )
+    logging.getLogger("mpp").info(f"The table sweep.csv and its figures are in {request['output']}")
     if table["error"].notna().any():
         click.get_current_context().exit(1)

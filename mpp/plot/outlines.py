@@ -40,6 +40,7 @@ class Outlines(PolyCollection):
         if many and values is None and isinstance(lines, np.ndarray):
             lines, style["closed"] = _joined(lines), False
         super().__init__(lines, array=values, facecolors="none", rasterized=many, **style)
+        self.set_in_layout(False)
 
     @allow_rasterization
     def draw(self, renderer: RendererBase) -> None:

@@ -14,7 +14,7 @@ from mpp.plot.scale_bar import ScaleBar
 from mpp.plot.style import GREY, ORANGE, PALETTE, RAMP, axes, colour_bar, plain
 
 _DPI = 100
-_TITLE_PIXELS = 28
+_TITLE_PIXELS, _BAR_PIXELS = 28, 24
 _PIXELS_PER_LETTER = 9
 
 
@@ -24,7 +24,8 @@ def backdrop(picture: Picture, ax: Axes | None = None) -> Axes:
     left, top, right, bottom = picture.window
     picture.draw(ax)
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect=picture.pixel_aspect)
-    ax.set(xlabel="x (px)", ylabel="y (px)")
+    ax.set_xlabel("x (px)", loc="left")
+    ax.set_ylabel("y (px)", loc="top")
     ax.add_artist(ScaleBar(ax, picture.scale))
     return ax
 
@@ -78,11 +79,11 @@ def layers(
 def snapshot(picture: Picture, shapes: Shapes, title: str, side: int) -> Figure:
     """An overlay about `side` pixels long under a title. It has no axes, so it draws quickly."""
     width, height = (side * np.array([1, picture.aspect]) / max(1, picture.aspect)).round()
-    # A sliver of an image still needs room for the title and the scale bar.
-    width, height = max(width, side // 2), max(height, 2 * _TITLE_PIXELS)
-    figure = Figure((width / _DPI, (height + _TITLE_PIXELS) / _DPI), _DPI)
-    share = height / (height + _TITLE_PIXELS)
-    overlay(picture, shapes, ax=figure.add_axes((0, 0, 1, share))).set_axis_off()
+    width = max(width, side // 2)  # A sliver of an image still needs room for its title.
+    total = _TITLE_PIXELS + max(height, 1) + _BAR_PIXELS
+    figure = Figure((width / _DPI, total / _DPI), _DPI)
+    ax = figure.add_axes((0, _BAR_PIXELS / total, 1, max(height, 1) / total))
+    overlay(picture, shapes, ax=ax).set_axis_off()
     title = plain(title, int(width // _PIXELS_PER_LETTER))
-    figure.text(0.5, (1 + share) / 2, title, ha="center", va="center")
+    figure.text(0.5, 1 - _TITLE_PIXELS / 2 / total, title, ha="center", va="center")
     return figure

@@ -22,7 +22,7 @@ BLUE, VERMILION, PURPLE, GREY = "#0072B2", "#D55E00", "#CC79A7", "#555555"
 PALETTE = (ORANGE, SKY, GREEN, PURPLE, BLUE, VERMILION, YELLOW)
 
 # Without its darkest and palest ends, plasma shows on black and on white images alike.
-RAMP = ListedColormap(colormaps["plasma"](np.linspace(0.2, 0.95, 256)))
+RAMP = ListedColormap(colormaps["plasma"](np.linspace(0.3, 0.95, 256)))
 
 
 def axes(ax: Axes | None) -> Axes:

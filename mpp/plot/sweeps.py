@@ -62,11 +62,12 @@ def heat_map(
     several = np.isfinite(deviations).any()
     colour_bar(ax, colours, measure + (", mean over seeds" if several else ""))
     if max(means.shape) <= _MOST_WRITTEN:
+        size = min(8.5, 48 / means.shape[1])
         shades = np.ma.filled(colours.norm(means), 1)
         for (row, column), mean in np.ndenumerate(means):
             words = _cell_text(mean, deviations[row, column])
             ink = "white" if shades[row, column] < 0.6 else "black"
-            ax.text(column, row, words, color=ink, ha="center", va="center", size="small")
+            ax.text(column, row, words, color=ink, ha="center", va="center", size=size)
     elif several:
         ax.set_title(
             f"standard deviation over seeds: median {np.nanmedian(deviations):.2g}", size=10
@@ -84,14 +85,12 @@ def contact_sheet(
     columns = across if 2 <= across <= 8 else math.ceil(math.sqrt(len(panels)))
     rows = math.ceil(len(panels) / columns)
     tall = _PANEL_INCHES * np.clip(picture.aspect, 0.25, 1.5)
-    title = _LINE_INCHES * (len(panels[0][0]) + 1)
-    figure = Figure((columns * _PANEL_INCHES, rows * (tall + title)), 100 if columns > 3 else 150)
+    cell = tall + _LINE_INCHES * (len(panels[0][0]) + 2)  # With its title and its scale bar.
+    figure = Figure((columns * _PANEL_INCHES, rows * cell), 100 if columns > 3 else 150)
     for k, (lines, shapes) in enumerate(panels):
         row, column = divmod(k, columns)
-        height = tall / (tall + title) / rows
-        ax = figure.add_axes(
-            ((column + 0.01) / columns, 1 - (row + 1) / rows, 0.98 / columns, height)
-        )
+        left, bottom = (column + 0.01) / columns, 1 - (row + 1 - 1.3 * _LINE_INCHES / cell) / rows
+        ax = figure.add_axes((left, bottom, 0.98 / columns, tall / cell / rows))
         overlay(picture, shapes, ax=ax).set_axis_off()
         ax.set_title("\n".join(plain(line, 44) for line in lines), size=10, pad=4, y=1)
     return figure

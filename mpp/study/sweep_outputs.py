@@ -18,7 +18,7 @@ from mpp.io.atomic import atomic
 from mpp.io.tables import write_csv
 from mpp.plot import sweeps
 from mpp.plot.outlines import Shapes
-from mpp.plot.style import counted, number, save
+from mpp.plot.style import counted, save
 from mpp.study.sweep_settings import Setting
 
 MOST_SHEETS, MOST_PANELS = 10, 36
@@ -123,10 +123,10 @@ def _sheet(rows: pandas.DataFrame, folder: Path) -> Figure:
     """One image's overlays, for settings spread evenly over the sweep."""
     keys = varied(rows)
     shown = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, MOST_PANELS).round().astype(int))]
-    sample = load(folder / rows["result"].dropna().iloc[0])
+    sample = load(folder / rows["result"][rows["count"].idxmax()])
     panels: list[tuple[list[str], Shapes]] = []
     for _, row in shown.iterrows():
-        lines = [f"{key} = {number(row[key])}" for key in keys]
+        lines = [f"{key} = {row[key]}" for key in keys]
         if pandas.notna(row["error"]):
             panels.append(([*lines, f"#{row['setting']} failed"], np.empty(0, object)))
             continue

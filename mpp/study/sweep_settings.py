@@ -82,7 +82,8 @@ def _items(text: str) -> list[str]:
 def _typed(text: str) -> float | str:
     for kind in (int, float):
         with suppress(ValueError):
-            return kind(text)
+            if abs(value := kind(text)) < math.inf:
+                return value
     return text
 
 

@@ -25,7 +25,7 @@ def test_an_outline_lies_on_its_object(tmp_path, merge_gap):
     result = samples.result_of(samples.discs_at([(300, 100)], 30), image, merge_gap=merge_gap)
     write_overlay(result, tmp_path / "o.png")
     x, y = orange(tmp_path / "o.png")
-    title = PIL.Image.open(tmp_path / "o.png").height - 500
+    title = np.asarray(PIL.Image.open(tmp_path / "o.png"))[:, 0, 0].argmin()
     assert np.abs(np.hypot(x - 300, y - title - 100) - 30).max() < 1.5
     assert (x.mean(), y.mean() - title) == pytest.approx((300, 100), abs=0.3)
 
