@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mpp.detector.build import probe
+from mpp.detector.guesses import distinct
 from mpp.detector.model import Confidence, Model
-from mpp.detector.near_misses import distinct
 from mpp.detector.pool import COPIES, Candidates, Odds, Pool, Weighing
 from mpp.detector.result import Result
 from mpp.detector.tiles import SCORE, Found
@@ -38,20 +38,27 @@ def with_confidence(result: Result, workspace: Workspace, model: Model, misses: 
     )
     if len(candidates):
         candidates = _pooled(candidates, workspace, model, weighing)
-    pool = Pool(candidates, odds_of(candidates))
-    return replace(result, pool=pool, columns=pool.columns(result.ids))
+    return _sampled(result, candidates)
 
 
 def weighing_for(constants: Confidence, scores: np.ndarray, seed: int) -> Weighing:
     """The model's constants; failing those, a temperature in proportion to the objects' scores."""
     scale = float(np.median(abs(scores))) if scores.any() else 1.0
     temperature = constants.temperature or UNCALIBRATED_TEMPERATURE * scale or 1.0
-    return Weighing(temperature, constants.offset, constants.spread, seed)
+    return Weighing(temperature, constants.offset, constants.drift, constants.spread, seed)
 
 
-def odds_of(candidates: Candidates) -> Odds:
+def reweighed(result: Result, constants: Confidence) -> Result:
+    """An unedited result with the probabilities that other constants give its candidates."""
+    assert result.pool
+    weighing = weighing_for(constants, result.scores, result.seed)
+    return _sampled(result, replace(result.pool.candidates, weighing=weighing))
+
+
+def _sampled(result: Result, candidates: Candidates) -> Result:
     tally = candidates.clusters.tally(np.arange(len(candidates)))
-    return Odds(tally.hits / COPIES, tally.approximate, tally.counts)
+    pool = Pool(candidates, Odds(tally.hits / COPIES, tally.approximate, tally.counts))
+    return replace(result, pool=pool, columns=pool.columns(result.ids))
 
 
 def _pooled(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ from mpp.detector.pool import COPIES, Candidates, Edit, Odds, Pool
 from mpp.detector.result import Result
 from mpp.dynamic.clusters import likeliest
 
-Place = Sequence[float] | shapely.Geometry
+Place: TypeAlias = Sequence[float] | shapely.Geometry
 """A point (x, y), a box (left, top, right, bottom) or a shapely geometry, in pixels."""
 
 UNLIKELY = 0.05  # Under this probability, a pin trusts a new fit more than a candidate.

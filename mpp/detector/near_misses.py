@@ -3,94 +3,26 @@
 import math
 
 import numpy as np
-from scipy.ndimage import maximum_filter
-from scipy.spatial import KDTree
 
-from energies.births import BirthMap
-from energies.pairs import intersection_area
 from energies.random import Seed
 from mpp.annealing.anneal import descend
 from mpp.detector.build import Problem
+from mpp.detector.guesses import distinct, halves, in_every_shape, peaks
 from mpp.detector.tiles import Tile
-from mpp.sampler.measure import measure_pairs
-from mpp.sampler.process import Process
-from mpp.shapes.families import Circle, allows
 from mpp.shapes.objects import Objects
 
-SHARE = 0.15  # of the annealing's steps, for all the descents
+MISSES = 4  # for each object, found or expected
 DESCENT = 50  # steps for each near miss
-SAME = 0.5  # Two shapes with this intersection over union are one hypothesis.
 
 
 def near_misses(problem: Problem, found: Objects, tile: Tile, seed: Seed) -> Objects:
     """The best guesses in the tile's core that differ from `found`, each after a short descent."""
     process, generator = problem.process, np.random.default_rng(seed)
-    wanted = math.ceil(SHARE * problem.steps / DESCENT)
-    guesses = [_peaks(births, 10 * wanted, process, generator) for births in problem.births]
-    rows = np.vstack([_halves(found), *(guesses or [process.draw(generator).rows[:, :5]])])
+    expected = sum(births.expected for births in problem.births)
+    wanted = math.ceil(MISSES * (max(expected, len(found)) + 5))
+    guesses = [peaks(births, 10 * wanted, process, generator) for births in problem.births]
+    rows = np.vstack([halves(found), *(guesses or [process.draw(generator).rows[:, :5]])])
     starts = in_every_shape(rows, process)
     starts = starts[tile.core.holds(starts.mapped(np.eye(2), (tile.box.left, tile.box.top)))]
     starts = starts[distinct(found, starts, process.unary_energies(starts))[:wanted]]
     return descend(process, starts, DESCENT, seed)
-
-
-def distinct(given: Objects, others: Objects, energies: np.ndarray) -> np.ndarray:
-    """The positions of the `others`, best first, that repeat no given shape and no better one.
-
-    Duplicates must weigh nothing: ten copies would turn a probability of 0.5 into 0.91.
-    """
-    order = np.argsort(energies, kind="stable")
-    order = order[np.isfinite(energies[order])]
-    kept = np.ones(len(given) + len(order), bool).tolist()
-    for better, worse in _duplicates(Objects.join([others[:0], given, others[order]])).tolist():
-        if kept[better] and worse >= len(given):
-            kept[worse] = False
-    return order[kept[len(given) :]]
-
-
-def in_every_shape(rows: np.ndarray, process: Process) -> Objects:
-    """Each of the rows (x, y, a, b, angle) as each shape of the process that allows its size."""
-    parts = []
-    for kind, shape in enumerate(process.shapes):
-        part = np.column_stack([rows, np.full(len(rows), kind)])
-        if isinstance(shape, Circle):
-            part[:, 2:5] = np.sqrt(part[:, 2:3] * part[:, 3:4]) * (1, 1, 0)
-        parts.append(part[allows(shape.limits, part[:, 2], part[:, 3])])
-    return Objects(np.vstack(parts), process.forms)
-
-
-def _duplicates(objects: Objects) -> np.ndarray:
-    """The pairs i < j that are the same hypothesis, in the order of i."""
-    centres, radii, areas = objects.rows[:, :2], objects.radius, objects.area
-    # A convex shape that holds half of a symmetric one holds its centre.
-    pairs = KDTree(centres).query_pairs(radii.max(initial=0), output_type="ndarray")
-    i, j = pairs.T
-    close = np.hypot(*(centres[i] - centres[j]).T) <= np.minimum(radii[i], radii[j])
-    pairs = pairs[close & (SAME * areas[i] <= areas[j]) & (SAME * areas[j] <= areas[i])]
-    shared = measure_pairs(intersection_area(), objects, pairs)
-    pairs = pairs[shared >= SAME * (areas[pairs].sum(axis=1) - shared)]
-    return pairs[np.argsort(pairs[:, 0])]
-
-
-def _peaks(
-    births: BirthMap, most: int, process: Process, generator: np.random.Generator
-) -> np.ndarray:
-    """Rows (x, y, a, b, angle) at the highest peaks of a birth map."""
-    weight = births.weight
-    down, across = np.nonzero((weight > 0) & (weight == maximum_filter(weight, 3)))
-    highest = np.argsort(-weight[down, across], kind="stable")[:most]
-    cells = down[highest], across[highest]
-    marks = process.shapes[0].draw(generator, len(highest))
-    for column, suggested in enumerate((births.a, births.b, births.angle)):
-        if suggested is not None:
-            marks[:, column] = np.broadcast_to(suggested, weight.shape)[cells]
-    return np.column_stack([(np.transpose(cells[::-1]) + 0.5) * births.cell - 0.5, marks])
-
-
-def _halves(objects: Objects) -> np.ndarray:
-    """Rows for the two halves of each object: it may be two that touch."""
-    x, y, a, b, angle, _ = objects.rows.T
-    long, short = np.maximum(a, b) / 2, np.minimum(a, b)
-    angle = angle + np.where(a < b, np.pi / 2, 0)
-    dx, dy = long * np.cos(angle), long * np.sin(angle)
-    return np.hstack([[x + side * dx, y + side * dy, long, short, angle] for side in (-1, 1)]).T

@@ -9,17 +9,18 @@ import shapely
 
 from energies.errors import InputError
 from mpp.annealing.anneal import descend
-from mpp.detector.build import Problem, build
+from mpp.detector.build import build
 from mpp.detector.detect import workspace_of
-from mpp.detector.near_misses import in_every_shape
+from mpp.detector.guesses import distinct, in_every_shape
 from mpp.detector.pool import Candidates
 from mpp.detector.resample import WHOLE_SIDE, Box
 from mpp.detector.result import Result
 from mpp.detector.workspace import Workspace
+from mpp.sampler.process import Process
 from mpp.shapes.objects import Objects
 
-STARTS = 32
-DESCENT = 600  # steps from each start
+STARTS = 48
+DESCENT = 400  # steps from each start
 
 log = logging.getLogger("mpp")
 
@@ -35,44 +36,59 @@ def with_shape_at(candidates: Candidates, result: Result, x: float, y: float) ->
         columns = {name: np.array([np.nan]) for name in candidates.columns}
         return candidates.extended(_typical(result.objects, x, y), np.zeros(1), columns)
     spot = Objects(np.array([x, y, 1, 1, 0, 0]), candidates.objects.forms)
-    box, problem = _problem_around(workspace, workspace.to_scene(spot, workspace.whole))
-    shape = _fitted(problem, *workspace.to_scene(spot, box).rows[0, :2], result.seed)
-    energy, columns = problem.process.unary_energies(shape), problem.measures(shape)
+    box, window = _boxes(workspace, workspace.to_scene(spot, workspace.whole))
+    problem = build(workspace.model, workspace, box, window)
+    process, point = problem.process, workspace.to_scene(spot, box).rows[0, :2]
+    shapes = _fits(process, point, problem.radius, result.seed)
+    shape = _best(process, shapes, workspace.to_scene(result.objects, box), result.scores)
+    if not len(shape):
+        raise InputError(f"The model allows no object at {x:g},{y:g}. Pin in the searched area.")
+    energy, columns = process.unary_energies(shape), problem.measures(shape)
     larger = candidates.extended(workspace.to_image(shape, box), energy, columns)
-    objects = workspace.to_scene(larger.objects, box)
-    near = np.flatnonzero(
-        np.hypot(objects.x - shape.x, objects.y - shape.y) <= problem.process.reach
-    )
-    first, second, links = problem.process.links(objects[near])
-    own = near[second] == len(candidates)
-    return larger.linked(near[first[own]], near[second[own]], links[own])
+    _, others, links = _links(process, shape, workspace.to_scene(candidates.objects, box))
+    return larger.linked(others, np.full_like(others, len(candidates)), links)
 
 
-def _problem_around(workspace: Workspace, spot: Objects) -> tuple[Box, Problem]:
-    """The scene near a spot, with centres allowed within a radius of it."""
+def _boxes(workspace: Workspace, spot: Objects) -> tuple[Box, Box]:
+    """The pixels that a fit sees, and those, within a radius, where its centre may lie."""
     shape, radius = workspace.view.shape, workspace.radius or 0
     row, column = np.rint(spot.rows[0, 1::-1]).astype(int).clip(0, np.subtract(shape, 1)).tolist()
     window = Box(row, column, 1, 1).grown(math.ceil(radius), shape)
     crop = window.grown(math.ceil(workspace.model.image.context * radius), shape)
-    box = workspace.whole if max(shape) < WHOLE_SIDE else crop
-    return box, build(workspace.model, workspace, box, window)
+    return workspace.whole if max(shape) < WHOLE_SIDE else crop, window
 
 
-def _fitted(problem: Problem, x: float, y: float, seed: int) -> Objects:
-    """The shape of least U1 that covers the point, from starts of about the typical size."""
-    process, generator = problem.process, np.random.default_rng(seed)
-    halves = problem.radius * np.exp(generator.normal(-0.2, 0.3, (STARTS, 2)))
-    marks = np.column_stack([halves, generator.uniform(0, np.pi, STARTS)])
-    marks = np.vstack(
-        [marks, process.shapes[0].draw(generator, 1)]
-    )  # This one is sure to be allowed.
-    starts = in_every_shape(np.column_stack([np.tile((x, y), (len(marks), 1)), marks]), process)
+def _fits(process: Process, point: np.ndarray, radius: float, seed: int) -> Objects:
+    """Shapes that cover the point: starts of many sizes, and where their descents end."""
+    generator = np.random.default_rng(seed)
+    logs = generator.uniform(-1.2, 0.5, (STARTS, 1)) + generator.normal(0, 0.2, (STARTS, 2))
+    marks = np.column_stack([radius * np.exp(logs), generator.uniform(0, np.pi, STARTS)])
+    marks = np.vstack([marks, process.shapes[0].draw(generator, 1)])  # One is sure to be allowed.
+    starts = in_every_shape(np.column_stack([np.tile(point, (len(marks), 1)), marks]), process)
     shapes = Objects.join([starts, descend(process, starts, DESCENT, seed)])
-    shapes = shapes[shapely.intersects_xy(shapes.polygons(), x, y)]
-    energies = process.unary_energies(shapes)
-    if not np.isfinite(energies).any():
-        raise InputError("The model allows no object at that pin. Check that it was searched.")
-    return shapes[[energies.argmin()]]
+    return shapes[shapely.intersects_xy(shapes.polygons(), *point)]
+
+
+def _best(process: Process, shapes: Objects, shown: Objects, scores: np.ndarray) -> Objects:
+    """The shape that adds least to the energy, each rival being put up with or turned out.
+
+    One that only repeats a shown neighbour is no answer.
+    """
+    own, rival, links = _links(process, shapes, shown)
+    rivalry = np.bincount(own, np.minimum(links, scores[rival]), len(shapes))
+    costs = process.unary_energies(shapes) + rivalry
+    return shapes[distinct(shown[np.unique(rival)], shapes, costs)[:1]]
+
+
+def _links(
+    process: Process, new: Objects, old: Objects
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The links between the two sets, as positions in each and their energies."""
+    apart = np.hypot(old.x - new.x[0], old.y - new.y[0])
+    near = np.flatnonzero(apart <= 2 * process.reach)
+    first, second, links = process.links(Objects.join([new, old[near]]))
+    across = (first < len(new)) & (second >= len(new))
+    return first[across], near[second[across] - len(new)], links[across]
 
 
 def _typical(objects: Objects, x: float, y: float) -> Objects:

@@ -23,16 +23,19 @@ if TYPE_CHECKING:
 
 HUGE = 1e30  # Stands for an infinite energy, which JSON cannot hold nor a product survive.
 COPIES = 500
+# The copies are independent, so evenly spaced quantiles serve as a normal draw for each.
+_NORMAL = np.array([NormalDist().inv_cdf((copy + 0.5) / COPIES) for copy in range(COPIES)])
 
 
 class Weighing(msgspec.Struct, frozen=True):
     """A candidate weighs exp((offset − U1) / temperature), and a link exp(−U2 / temperature).
 
-    spread  σ of the factor exp(σz) that widens the count interval; None if nothing was calibrated
+    `drift` and `spread` widen the count interval; `spread` is None if nothing was calibrated.
     """
 
     temperature: Positive
     offset: float
+    drift: float
     spread: NonNegative | None
     seed: int
 
@@ -158,13 +161,15 @@ class Odds:
     approximate: np.ndarray
     counts: np.ndarray
 
-    def interval(self, spread: float) -> np.ndarray:
-        """The 5 % and 95 % quantiles of the count, each copy's multiplied by exp(spread · z).
+    def interval(self, drift: float, spread: float) -> np.ndarray:
+        """The 5 % and 95 % quantiles of the count, allowing for errors that a whole image shares.
 
-        The copies are independent, so evenly spaced quantiles of the normal law serve as z.
+        Such an error adds one number to every log weight, taken as normal with mean `drift` and
+        standard deviation `spread`. To first order that moves the count by its variance times the
+        number, so an image with little doubt keeps a narrow interval.
         """
-        normal = [NormalDist().inv_cdf((copy + 0.5) / COPIES) for copy in range(COPIES)]
-        return np.quantile(self.counts * np.exp(spread * np.array(normal)), [0.05, 0.95])
+        shifted = self.counts + self.counts.var() * (drift + spread * _NORMAL)
+        return np.quantile(shifted.clip(0), [0.05, 0.95])
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,7 @@ class StoredPool(msgspec.Struct):
                 (np.flatnonzero(pool.odds.approximate) + 1).tolist(),
                 pool.odds.counts.tolist(),
             )
+        first, second = (candidates.pairs.T + 1).tolist()
         return cls(
             pool.edits,
             candidates.annealed,
@@ -52,7 +53,8 @@ class StoredPool(msgspec.Struct):
             candidates.objects.rows.T.tolist(),
             candidates.energies.tolist(),
             {name: values.tolist() for name, values in candidates.columns.items()},
-            *(candidates.pairs.T + 1).tolist(),
+            first,
+            second,
             candidates.links.tolist(),
         )
 
@@ -77,7 +79,7 @@ class StoredPool(msgspec.Struct):
         return Pool(candidates, odds, self.edits)
 
     def _check(self, forms: int, shown: list[int]) -> None:
-        lists = [
+        lists: list[list] = [
             *self.shapes,
             *self.columns.values(),
             *([self.odds.probability] if self.odds else []),

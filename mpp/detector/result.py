@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -187,13 +186,11 @@ class Result:
     @property
     def count_interval(self) -> tuple[int, int] | None:
         """A 90 % interval for the true count, if confidence was asked for. It holds `len(self)`."""
-        if not (self.pool and self.pool.odds and self.pool.candidates.weighing):
+        if not (self.pool and self.pool.odds and (weighing := self.pool.candidates.weighing)):
             return None
         rows_per_shape = len(self) / len(self.ids) if len(self) else 1
-        low, high = rows_per_shape * self.pool.odds.interval(
-            self.pool.candidates.weighing.spread or 0
-        )
-        return min(math.floor(low), len(self)), max(math.ceil(high), len(self))
+        low, high = rows_per_shape * self.pool.odds.interval(weighing.drift, weighing.spread or 0)
+        return min(round(low), len(self)), max(round(high), len(self))
 
     def left_out(self, least: float = 0.25) -> Result:
         """The candidates that are not shown, though their probability is at least `least`."""

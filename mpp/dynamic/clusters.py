@@ -132,9 +132,9 @@ class _Chained:
         old_weights, _, old_tables = self.field.tables()
         self.field = self.field.clamped([clamp])
         weights, _, tables = self.field.tables()
-        for variable in np.flatnonzero((weights != old_weights).any(axis=1)):
+        for variable in np.flatnonzero((weights != old_weights).any(axis=1)).tolist():
             self.sampler.set_weights(variable, weights[variable], log=True)
-        for constraint in np.flatnonzero(tables[:, 1, 1] != old_tables[:, 1, 1]):
+        for constraint in np.flatnonzero(tables[:, 1, 1] != old_tables[:, 1, 1]).tolist():
             self.sampler.set_table(constraint, tables[constraint], log=True)
         self.sampler.update(self._budget)
         self.clamps.append(clamp)

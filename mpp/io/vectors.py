@@ -14,7 +14,7 @@ from mpp.io.raster import decoding
 from mpp.io.readers import existing_file
 from mpp.io.scale import EDGE, Scale
 
-Bounds = tuple[float, float, float, float]
+Bounds = tuple[float, ...]
 
 GEOJSON = (".geojson", ".json")
 NAME_FIELDS = ("name", "region", "label", "id")

@@ -9,6 +9,7 @@ import mpp
 from energies.errors import InputError
 from mpp.detector import near_misses, search, tiles
 from mpp.detector.detect import workspace_of
+from mpp.detector.guesses import distinct
 from mpp.detector.result_file import load
 from mpp.shapes.objects import CIRCLE, ELLIPSE, RECTANGLE, Objects
 
@@ -85,7 +86,7 @@ def test_distinct_shapes_are_those_that_polygons_give(form):
         shared = [polygons[new].intersection(polygons[old]).area for old in kept]
         if (3 * np.array(shared) < objects.area[new] + objects.area[kept]).all():
             kept.append(new)
-    assert (near_misses.distinct(objects[:5], objects[5:], energies) + 5).tolist() == kept[5:]
+    assert (distinct(objects[:5], objects[5:], energies) + 5).tolist() == kept[5:]
 
 
 def test_seams_neither_double_candidates_nor_depend_on_the_workers(monkeypatch):

@@ -9,7 +9,6 @@ import tifffile
 
 import mpp
 from energies.errors import InputError
-from mpp.detector.confidence import odds_of
 from mpp.detector.result_file import load
 
 OPTIONS = {"diameter": 20, "polarity": "bright"}
@@ -114,7 +113,7 @@ def test_odds_kept_up_edit_by_edit_equal_those_drawn_afresh():
     afresh = pool.candidates.clusters.tally(np.arange(len(pool.candidates)), pool.clamps)
     assert np.array_equal(pool.odds.probabilities, afresh.hits / len(afresh.counts))
     assert np.array_equal(pool.odds.counts, afresh.counts)
-    assert not np.array_equal(odds_of(pool.candidates).counts, afresh.counts)
+    assert not np.array_equal(start.pool.odds.counts, afresh.counts)
     assert covering(edited, 3, 3).probability.tolist() == [1]
     assert start.forbid(0, 0, 150, 200).count_interval[1] < start.count_interval[1]
 
