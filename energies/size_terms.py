@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from energies.algebra import Bounds, Term, unary
 from energies.body import Body
+from energies.errors import InputError
 from energies.priors import POSITIVE
 
 
@@ -22,9 +23,13 @@ class Girth(NamedTuple):
 @unary
 class Elongation(NamedTuple):
     typical_perimeter: float
+    typical_aspect: float
 
     def unary(self, shape: Body) -> float:
-        return math.log(shape.a / shape.b) ** 2 * shape.perimeter() / self.typical_perimeter
+        aspect = max(shape.a, shape.b) / min(shape.a, shape.b)
+        return (
+            math.log(aspect / self.typical_aspect) ** 2 * shape.perimeter() / self.typical_perimeter
+        )
 
     def bounds(self) -> Bounds:
         return POSITIVE
@@ -43,14 +48,20 @@ class Oversize(NamedTuple):
 
 def girth(radius: float) -> Term:
     """The length of the outline over that of a circle of `radius`."""
-    return Girth(2 * math.pi * radius)
+    return Girth(2 * math.pi * _positive("radius", radius))
 
 
-def elongation(radius: float) -> Term:
-    """ln²(aspect) times `girth(radius)`, so that it keeps pace with the evidence of an outline."""
-    return Elongation(2 * math.pi * radius)
+def elongation(radius: float, aspect: float = 1.0) -> Term:
+    """ln²(the object's aspect / `aspect`) times `girth(radius)`, to keep pace with `edges()`."""
+    return Elongation(2 * math.pi * _positive("radius", radius), _positive("aspect", aspect))
 
 
 def oversize(radius: float) -> Term:
     """ln²(the object's equal-area radius / `radius`) if that ratio is above 1, else 0."""
-    return Oversize(math.pi * radius**2)
+    return Oversize(math.pi * _positive("radius", radius) ** 2)
+
+
+def _positive(name: str, value: float) -> float:
+    if not 0 < value < math.inf:
+        raise InputError(f"{name}={value} is out of range: give a finite number above 0.")
+    return float(value)

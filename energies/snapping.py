@@ -25,7 +25,8 @@ REACHES = np.array([0.6, 0.45, 0.3, 0.2, 0.12, 0.0])  # Of a ray, by round; the 
 MOST_STEPS = 5  # Along a ray, on either side of the outline.
 LEAST_FITS = np.array([0.2, 0.22, 0.24, 0.26, 0.28, 0.3])  # By round, to go on.
 LEAST_SIGNIFICANCE = 5.0
-SURE_FIT = 0.55
+LUCK = 0.6  # By chance alone, an ellipse fits better by this over its radius.
+POOR_FIT, SURE_FIT = 0.17, 0.5
 
 Floats = tuple[float, ...]
 SNAPPED = np.dtype([(name, "f8") for name in ("x", "y", "a", "b", "angle", "fit", "significance")])
@@ -40,7 +41,7 @@ def outlines(image: Scene | np.ndarray, fill: float = 1.0) -> list[BirthMap]:
 
 
 def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
-    """SNAPPED records, worst first. `fit`, from 0 to 1, is the mean edge along the outline."""
+    """SNAPPED records, worst first. `fit` is the mean edge along the outline, less luck."""
     height, width = field.shape[:2]
     found = []
     for radius in radii:
@@ -51,6 +52,7 @@ def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
         _snap_all(field, grain, float(radius), ellipses)
         found.append(ellipses[ellipses["significance"] > LEAST_SIGNIFICANCE])
     ellipses = np.concatenate(found)
+    ellipses["fit"] -= LUCK / np.sqrt(ellipses["a"] * ellipses["b"] + 1e-9)
     return ellipses[np.argsort(ellipses["fit"], kind="stable")]
 
 
@@ -64,7 +66,7 @@ def _birth_map(scene: Scene, fill: float) -> BirthMap:
     )
     weight, a, b, angle = np.ones((4, height, width), np.float32)
     weight[:] = 0
-    weight[cells] = np.interp(ellipses["fit"], (LEAST_FITS[-1], SURE_FIT), (0, 1))
+    weight[cells] = np.interp(ellipses["fit"], (POOR_FIT, SURE_FIT), (0, 1))
     a[cells], b[cells], angle[cells] = fill * ellipses["a"], fill * ellipses["b"], ellipses["angle"]
     return BirthMap(weight, a, b, angle, expected=_count_peaks(weight, scene.radius))
 

@@ -24,7 +24,7 @@ SIGNS: dict[Polarity, int] = {"bright": 1, "dark": -1}
 # In the pixels of an octave. Any finer, texture hides an outline; any coarser, a clump looks round.
 SEED_RADIUS, LEAST_RADIUS, MOST_RADIUS = 7.0, 4.5, 16.0
 FINEST_RADIUS = 1.5  # The first octave has no finer one to leave small objects to.
-CHANCE_FIT, CHANCE_FIT_TIMES_RADIUS = 0.33, 0.6  # Small ellipses fit more easily.
+PLAUSIBLE_FIT = 0.33
 BLOB = np.dtype([(name, "f8") for name in ("x", "y", "radius", "quality")])
 
 
@@ -111,7 +111,7 @@ def _plausible(ellipses: np.ndarray, low: float, high: float, pixel: float) -> n
     blobs = np.empty(len(ellipses), BLOB)
     blobs["x"], blobs["y"] = (ellipses["x"] + 0.5) * pixel, (ellipses["y"] + 0.5) * pixel
     blobs["radius"] = radius * pixel
-    blobs["quality"] = ellipses["fit"] - CHANCE_FIT - CHANCE_FIT_TIMES_RADIUS / radius
+    blobs["quality"] = ellipses["fit"] - PLAUSIBLE_FIT
     sure = (blobs["quality"] > 0) & (ellipses["significance"] > SIGNIFICANT)
     return blobs[sure & (radius > low) & (radius < high)]
 
