@@ -26,10 +26,12 @@ def in_colour(scene: Scene) -> bool:
 def foliage(scene: Scene) -> np.ndarray:
     """From -1 to 1, highest on crowns.
 
-    Sunlit leaves, green or dead, reflect little blue, whereas shade is lit by the sky.
+    Sunlit leaves, green or dead, reflect little blue, whereas shade is lit by the sky. Where
+    the shadows leave no doubt, as on a lawn, they overrule that.
     """
     if in_colour(scene):
-        return np.tanh(0.7 * scene.map(colours)[YELLOW])
+        leafy, stands = np.tanh(0.7 * scene.map(colours)[YELLOW]), scene.map(standing)
+        return leafy + stands**4 * (np.sign(stands) - leafy)
     relief = scene.grey - ndimage.gaussian_filter(scene.grey, 1.5 * scene.radius)
     spread = np.sqrt(ndimage.gaussian_filter(relief**2, 1.5 * scene.radius) + SHRUB**2)
     return np.tanh(0.7 * relief / spread)
@@ -58,7 +60,7 @@ def sun(scene: Scene) -> np.ndarray:
 def colours(scene: Scene) -> np.ndarray:
     """Light, yellow and green, in standard deviations from the whole image's means."""
     mean, spread = scene.statistic(_colour_levels)
-    return (_opponents(scene) - mean[:, None, None]) / spread[:, None, None]
+    return (scene.map(_opponents) - mean[:, None, None]) / spread[:, None, None]
 
 
 def _bands_differ(samples: list[Scene]) -> bool:
@@ -79,7 +81,16 @@ def _colour_levels(samples: list[Scene]) -> np.ndarray:
 
 
 def _sunlit(scene: Scene) -> np.ndarray:
-    return (1 + np.tanh(2 * scene.map(colours)[LIGHT] + 1)) / 2
+    level, blur = scene.statistic(_shade_level)
+    return (1 + np.tanh((scene.map(_opponents)[LIGHT] - level) / blur)) / 2
+
+
+def _shade_level(samples: list[Scene]) -> tuple[float, float]:
+    """The light that parts shade from sun, and how sharply. Dark crowns on a lawn are no shade."""
+    values = pooled(samples, [sample.map(_opponents)[LIGHT] for sample in samples])
+    mean, spread = _colour_levels(samples)[:, LIGHT]
+    level = min(mean - spread / 2, max(1.8 * np.quantile(values, 0.02), 0.4 * mean))
+    return float(level), float(min(spread / 2, abs(level) / 4) + 1e-30)
 
 
 def _colour_bins(scene: Scene) -> np.ndarray:

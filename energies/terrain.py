@@ -60,14 +60,15 @@ def _standing(surface: np.ndarray, cell: float) -> np.ndarray:
 
     Ever wider openings shave a hill a little at a time, but drop what has walls all at once.
     """
-    standing = np.zeros(surface.shape, bool)
-    eroded = previous = surface
-    for reach in range(1, int(WIDEST / 2 / cell) + 1):
+    reaches = np.arange(1, int(WIDEST / 2 / cell) + 2)
+    eroded, openings = surface, [surface]
+    for reach in reaches:
         eroded = ndimage.minimum_filter(eroded, 3)
-        opened = ndimage.maximum_filter(eroded, 2 * reach + 1)
-        standing |= previous - opened > min(KERB + SLOPE * reach * cell, STOREY)
-        previous = opened
-    return standing
+        openings.append(ndimage.maximum_filter(eroded, 2 * reach + 1))
+    drops = -np.diff(openings, axis=0)
+    sudden = drops[:-1] > 1.5 * np.minimum(drops[1:], STOREY)  # A steep ridge goes on dropping.
+    deep = drops[:-1] > np.minimum(KERB + SLOPE * cell * reaches[:-1], STOREY)[:, None, None]
+    return (sudden & deep).any(axis=0)
 
 
 def _interpolated(values: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Synthetic towns, woods and cratered ground, with their true objects."""
 
 import numpy as np
+import shapely
 from scipy import ndimage
+from shapely.affinity import rotate
 
 
 def hills(shape, rng, slope):
@@ -23,6 +25,10 @@ def scattered(shape, radii, rng, spacing):
                 discs = np.vstack([discs, (x, y, radius)])
                 break
     return discs
+
+
+def outlines(discs):
+    return shapely.buffer(shapely.points(discs[:, :2]), discs[:, 2])
 
 
 def sunlight(heights, azimuth, elevation):
@@ -74,9 +80,6 @@ def woodland(leaves, ground, azimuth, radius=12, seed=0):
 
 def town(pixel=1.0, slope=0.15, noise=0.03, seed=0):
     """A wooded hillside 200 m wide: its surface model, footprints in metres, and their heights."""
-    import shapely
-    from shapely.affinity import rotate
-
     rng = np.random.default_rng(seed)
     y, x = (np.indices((round(200 / pixel),) * 2) + 0.5) * pixel
     ground = 800 + slope * (x + 25 * np.sin(y / 25) * np.cos(x / 40))

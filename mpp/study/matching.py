@@ -50,9 +50,9 @@ def compare(result: Result, truth: Truth, boxes: bool = False) -> Comparison:
         return Comparison(hits, count, points=True)
     if boxes or truth.boxes:
         true, found = shapely.envelope(true), shapely.envelope(found)
-    ious = _ious(*_intersections(true, found), shapely.area(true), shapely.area(found))
+    ious = iou_matrix(*intersections(true, found), shapely.area(true), shapely.area(found))
     true, found = _dissolved(true), _dissolved(found)
-    shared = _intersections(true, found)[2].sum()
+    shared = intersections(true, found)[2].sum()
     covered = shapely.area(true).sum() + shapely.area(found).sum() - shared
     return Comparison(ious, count, float(shared), float(covered))
 
@@ -65,20 +65,18 @@ def _by_pixels(truth: Painted, found: np.ndarray, count: int) -> Comparison:
     )
     true_areas = np.bincount(true[true > 0])[1:]
     found_areas = np.bincount(found[found > 0], minlength=count + 1)[1:]
-    ious = _ious(pairs // count, pairs % count, shared, true_areas, found_areas)
+    ious = iou_matrix(pairs // count, pairs % count, shared, true_areas, found_areas)
     covered = true_areas.sum() + found_areas.sum() - shared.sum()
     return Comparison(ious, int((found_areas > 0).sum()), float(shared.sum()), float(covered))
 
 
-def _intersections(
-    true: np.ndarray, found: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def intersections(true: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The indices of the pairs that meet, and the area that each shares."""
     rows, columns = shapely.STRtree(found).query(true, "intersects")
     return rows, columns, shapely.area(shapely.intersection(true[rows], found[columns]))
 
 
-def _ious(
+def iou_matrix(
     rows: np.ndarray, columns: np.ndarray, shared: np.ndarray, true: np.ndarray, found: np.ndarray
 ) -> csr_array:
     union = true[rows] + found[columns] - shared

@@ -1,0 +1,111 @@
+"""The presets for surface models, canopies and craters, and the maps behind them."""
+
+import landscapes
+import numpy as np
+import pytest
+import shapely
+
+import mpp
+from energies import canopy
+from energies.errors import InputError
+from energies.integral import integral
+from energies.scene import Scene
+from energies.terrain import height_above_ground, roughness
+from mpp.sampler.measure import measure
+from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
+from mpp.study.evaluate import pool
+from mpp.study.matching import compare
+from mpp.study.truth import Drawn, clipped
+
+
+def compared(result, polygons):
+    return compare(result, Drawn(clipped(polygons, result.searched_area())))
+
+
+def f1(result, discs):
+    return pool([compared(result, landscapes.outlines(discs))]).f1
+
+
+def test_the_integral_is_the_area_that_a_shape_shares_with_a_patch():
+    rng = np.random.default_rng(0)
+    rows = rng.uniform((0, 0, 3, 3, 0, 0), (60, 50, 15, 15, np.pi, 2), (300, 6))
+    rows[:, 5] //= 1
+    objects, density = Objects(rows, (ELLIPSE, RECTANGLE)), np.zeros((50, 60))
+    density[:30, 20:] = 2  # It reaches two borders, beyond which nothing counts.
+    shared = shapely.intersection(objects.polygons(), shapely.box(19.5, -0.5, 59.5, 29.5))
+    assert measure(integral(density), objects) / 2 == pytest.approx(shapely.area(shared), abs=4)
+
+
+def test_a_tilted_plane_is_smooth_at_any_altitude():
+    down, across = np.indices((20, 20))
+    plane = 4000 + 0.75 * down - 1.5 * across
+    assert roughness(Scene.of(plane))[1:-1, 1:-1].max() < 0.001
+    plane[10, 10] += 1
+    assert roughness(Scene.of(plane))[10, 10] == pytest.approx(np.sqrt(8) / 9, abs=0.001)
+
+
+def test_a_steep_ridge_is_ground():
+    across = np.indices((200, 200))[1]
+    heights = height_above_ground(Scene.of(40 * np.exp(-(((across - 100) / 40) ** 2))))
+    assert abs(heights).max() < 1.5
+
+
+@pytest.mark.parametrize(
+    ("pixel", "slope", "noise"), [(1, 0.15, 0.03), (0.5, 0.3, 0.03), (1, 0.1, 0.25)]
+)
+def test_buildings_on_a_wooded_hillside(pixel, slope, noise):
+    surface, plans, heights = landscapes.town(pixel, slope, noise)
+    surface[: round(10 / pixel)] = np.nan
+    result = mpp.detect(surface, preset="buildings", pixel_size=f"{pixel}m")
+    comparison = compared(result, shapely.transform(plans, lambda metres: metres / pixel - 0.5))
+    true, found = comparison.pairs(0.8)
+    assert len(result) == len(true) == len(plans)
+    assert result.measurements["height"][found] == pytest.approx(heights[true], abs=1)
+
+
+def test_a_slit_keeps_two_houses_apart():
+    surface = np.zeros((60, 60))
+    surface[20:40, 15:27] = surface[20:40, 28:40] = 4
+    assert len(mpp.detect(surface, preset="buildings")) == 2
+
+
+def test_a_photograph_is_not_taken_for_heights():
+    with pytest.raises(InputError, match="surface model"):
+        mpp.detect(np.random.default_rng(0).random((60, 60, 3)), preset="buildings")
+
+
+@pytest.mark.parametrize(
+    ("leaves", "ground", "azimuth"),
+    [
+        pytest.param((70, 130, 50), (200, 180, 150), 40, id="green on sand"),
+        pytest.param((170, 110, 60), (90, 170, 70), 200, id="dead on grass"),
+        pytest.param((60, 100, 60), (110, 180, 80), 290, id="dark on a greener lawn"),
+    ],
+)
+def test_crowns_of_any_colour_under_any_sun(leaves, ground, azimuth):
+    picture, crowns = landscapes.woodland(leaves, ground, azimuth)
+    x, y = canopy.sun(Scene(np.moveaxis(picture, -1, 0).astype(np.float32), radius=12))
+    assert np.degrees(np.arctan2(y, x)) % 360 == pytest.approx(azimuth, abs=15)
+    assert f1(mpp.detect(picture, preset="trees", diameter=24), crowns) > 0.7
+
+
+def test_crowns_in_a_canopy_height_model():
+    heights, crowns = landscapes.canopy(count=70)
+    assert f1(mpp.detect(heights / 4, preset="trees", pixel_size="0.25m"), crowns) > 0.85
+
+
+@pytest.mark.parametrize(("azimuth", "elevation"), [(20, 30), (200, 15), (285, 50)])
+def test_craters_under_any_sun(azimuth, elevation):
+    picture, craters = landscapes.cratered((256, 256), 40, azimuth, elevation, slope=0.03)
+    assert f1(mpp.detect(picture, preset="craters"), craters) > 0.9
+
+
+@pytest.mark.parametrize("preset", ["buildings", "trees", "craters"])
+def test_bare_ground_holds_nothing(preset):
+    noise = np.random.default_rng(0).normal(0.2, 0.05, (200, 300))
+    assert [len(mpp.detect(image, preset=preset)) for image in (noise, 0 * noise)] == [0, 0]
+
+
+def test_a_lawn_holds_no_tree():
+    lawn = np.random.default_rng(0).normal((80, 140, 60), 6, (300, 300, 3)).astype(np.uint8)
+    assert len(mpp.detect(lawn, preset="trees")) == 0
