@@ -65,11 +65,13 @@ def undo(result: Result) -> Result:
 
 def history(result: Result) -> list[str]:
     """A line for each edit, the earliest first."""
-    return [
-        f"{edit.action} {_where(shapely.from_wkt(edit.place))}: "
-        f"shows or hides {', '.join(map(str, edit.flipped)) or 'nothing'}"
-        for edit in (result.pool.edits if result.pool else ())
-    ]
+    lines, shown = [], set(result.ids.tolist())
+    for each in reversed(result.pool.edits if result.pool else ()):
+        changes = [f"{'added' if id in shown else 'removed'} {id}" for id in each.flipped]
+        where = _where(shapely.from_wkt(each.place))
+        lines.append(f"{each.action} {where}: {', '.join(changes) or 'the same objects'}")
+        shown ^= set(each.flipped)
+    return lines[::-1]
 
 
 def _pin_point(result: Result, pool: Pool, point: shapely.Point) -> Result:

@@ -12,7 +12,7 @@ from mpp.annealing.anneal import descend
 from mpp.detector.build import build
 from mpp.detector.detect import workspace_of
 from mpp.detector.guesses import distinct, in_every_shape
-from mpp.detector.pool import Candidates
+from mpp.detector.pool import HUGE, Candidates
 from mpp.detector.resample import WHOLE_SIDE, Box
 from mpp.detector.result import Result
 from mpp.detector.workspace import Workspace
@@ -70,13 +70,16 @@ def _fits(process: Process, point: np.ndarray, radius: float, seed: int) -> Obje
 
 
 def _best(process: Process, shapes: Objects, shown: Objects, scores: np.ndarray) -> Objects:
-    """The shape that adds least to the energy, each rival being put up with or turned out.
+    """The shape that adds least to the energy, and does not merely repeat a shown neighbour.
 
-    One that only repeats a shown neighbour is no answer.
+    It may count on turning rivals out only if the scene then gains: a pin on blank ground must not
+    stretch to take over the object beside it.
     """
     own, rival, links = _links(process, shapes, shown)
     rivalry = np.bincount(own, np.minimum(links, scores[rival]), len(shapes))
     costs = process.unary_energies(shapes) + rivalry
+    ousts = np.isin(range(len(shapes)), own[links >= scores[rival]])
+    costs[ousts & (costs >= 0)] += HUGE
     return shapes[distinct(shown[np.unique(rival)], shapes, costs)[:1]]
 
 

@@ -63,6 +63,13 @@ def test_a_pin_where_nothing_lies_adds_a_shape_once(result):
     assert again.ids.tolist() == pinned.ids.tolist()
 
 
+@pytest.mark.parametrize("gap", [2, 6, 12])
+def test_a_pin_beside_an_object_does_not_take_it_over(gap):
+    faint = mpp.detect(scenes.discs(noise=300, dtype=float), **OPTIONS)
+    pinned = faint.pin(*scenes.SIX[4] + (10 + gap, 0))
+    assert pinned.ids.tolist() == [*faint.ids, len(faint) + 1]
+
+
 def test_a_pin_fits_an_object_that_the_model_rejects():
     picture = scenes.ellipses((120, 160), [(70.3, 60.6, 30, 18, 0.5)])
     missed = mpp.detect(picture, settings={"cost": 500}, **OPTIONS)
