@@ -44,5 +44,5 @@ class ScaleBar(AnchoredOffsetbox):
         self._bar.set_width(pixels)
         self._words.set_text(words)
         under_ticks = renderer.points_to_pixels(_TICK_POINTS) if self._ax.axison else 0
-        self.set_bbox_to_anchor((self._ax.bbox.x1, self._ax.bbox.y0 - under_ticks))
+        self.set_bbox_to_anchor(self._ax.bbox.translated(0, -self._ax.bbox.height - under_ticks))
         super().draw(renderer)
