@@ -14,7 +14,7 @@ from energies.slopes import broad_blur, edge_field
 
 POINTS, BROAD_POINTS = 24, 12
 CORE_POINTS, OF_POINTS = 14, 25  # The first inner points: those within 3/4 of the way out.
-UNSEEN = 0.27  # The agreement credited to a point beyond the image's data; a perfect one has 0.5.
+UNSEEN = 0.25  # The agreement credited to a point beyond the image's data; a perfect one has 0.5.
 SIGNIFICANT = 7.0  # In standard deviations. The best of all outlines in pure noise has about 5.
 
 

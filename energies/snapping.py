@@ -18,6 +18,7 @@ from energies.lookup import inside, nearest
 from energies.scene import Scene
 from energies.slopes import edge_field
 
+SEED_RADII = (0.35, 0.7, 1.1, 1.8, 3.0)  # In typical radii.
 RAYS = 16
 COSINES = np.cos(2 * np.pi * np.arange(RAYS) / RAYS)
 SINES = np.sin(2 * np.pi * np.arange(RAYS) / RAYS)
@@ -42,11 +43,12 @@ def outlines(image: Scene | np.ndarray, fill: float = 1.0) -> list[BirthMap]:
 
 def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
     """SNAPPED records, worst first. `fit` is the mean edge along the outline, less luck."""
-    height, width = field.shape[:2]
     found = []
     for radius in radii:
         step = max(radius, 3.0)
-        y, x = np.mgrid[0 : height - 1 + step / 2 : step, 0 : width - 1 + step / 2 : step]
+        x, y = np.meshgrid(
+            *(np.linspace(0, n - 1, round(n / step) + 1) for n in field.shape[1::-1])
+        )
         ellipses = np.zeros(x.size, SNAPPED)
         ellipses["x"], ellipses["y"] = x.ravel(), y.ravel()
         _snap_all(field, grain, float(radius), ellipses)
@@ -57,14 +59,10 @@ def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
 
 
 def _birth_map(scene: Scene, fill: float) -> BirthMap:
-    radii = sorted({max(2.0, share * scene.radius) for share in (0.35, 0.7, 1.4)})
+    radii = sorted({max(2.0, share * scene.radius) for share in SEED_RADII})
     ellipses = snap(scene.map(edge_field), noise_grain(scene), radii)
-    height, width = scene.shape
-    cells = (
-        ellipses["y"].round().clip(0, height - 1).astype(int),
-        ellipses["x"].round().clip(0, width - 1).astype(int),
-    )
-    weight, a, b, angle = np.ones((4, height, width), np.float32)
+    cells = ellipses["y"].round().astype(int), ellipses["x"].round().astype(int)
+    weight, a, b, angle = np.ones((4, *scene.shape), np.float32)
     weight[:] = 0
     weight[cells] = np.interp(ellipses["fit"], (POOR_FIT, SURE_FIT), (0, 1))
     a[cells], b[cells], angle[cells] = fill * ellipses["a"], fill * ellipses["b"], ellipses["angle"]
@@ -87,7 +85,8 @@ def _snap_all(field: np.ndarray, grain: float, radius: float, ellipses: np.ndarr
             )
             if not fit > LEAST_FITS[turn]:
                 break
-            x, y = x + xu * u1 + xv * v1, y + yu * u1 + yv * v1
+            x = min(max(x + xu * u1 + xv * v1, 0.0), field.shape[1] - 1.0)
+            y = min(max(y + yu * u1 + yv * v1, 0.0), field.shape[0] - 1.0)
             xu, xv = xu * (size + u2) + xv * v2, xu * v2 + xv * (size - u2)
             yu, yv = yu * (size + u2) + yv * v2, yu * v2 + yv * (size - u2)
         else:
@@ -116,7 +115,7 @@ def _cast_rays(field: np.ndarray, grain: float, ellipse: Floats, reach: float) -
         size, u1, v1 = size + pull, u1 + 2 * pull * u, v1 + 2 * pull * v
         u2, v2 = u2 + 2 * pull * (u * u - v * v), v2 + 4 * pull * u * v
     significance = standard_score(slopes, seen, length, grain)
-    return fit / max(seen, 0.6 * RAYS), significance, 1 + size, u1, v1, u2, v2
+    return fit / max(seen, 0.45 * RAYS), significance, 1 + size, u1, v1, u2, v2
 
 
 @inlined

@@ -13,7 +13,7 @@ import numpy as np
 from energies.births import BirthMap
 from energies.random import Seed
 from mpp.annealing.anneal import descend
-from mpp.detector.guesses import distinct, in_every_shape, peaks
+from mpp.detector.guesses import distinct, halves, in_every_shape, peaks
 from mpp.detector.workers import stop_if_abandoned
 from mpp.sampler.process import Process
 from mpp.shapes.objects import Objects
@@ -21,6 +21,7 @@ from mpp.shapes.objects import Objects
 GUESSES = 8  # At most, for each object that a birth map expects.
 STAGES = (0.25, 0.3, 0.45)  # Shares of the descent; after each, the hopeless are dropped.
 BATCH = 2000  # Shapes that descend between two chances to stop.
+OBLONG = 1.5  # From this aspect on, a shape may be two that touch.
 
 
 def head_start(
@@ -31,28 +32,36 @@ def head_start(
     rows = [
         peaks(each, math.ceil(GUESSES * (each.expected + 1)), process, generator) for each in births
     ]
-    shapes = _descended(process, np.vstack(rows), descent, seed)
+    shapes = _allowed(np.vstack(rows), process)
+    for stage, share in enumerate(STAGES):
+        shapes = _hopeful(process, shapes, math.ceil(share * descent), seed)
+        if stage == 0:
+            oblong = np.maximum(shapes.a / shapes.b, shapes.b / shapes.a) > OBLONG
+            shapes = Objects.join([shapes, _allowed(halves(shapes[oblong]), process)])
     return _select(process, shapes, shapes[:0] if fixed is None else fixed)
 
 
-def _descended(process: Process, rows: np.ndarray, descent: int, seed: Seed) -> Objects:
-    """The distinct shapes of negative energy that the rows (x, y, a, b, angle) lead to."""
+def _allowed(rows: np.ndarray, process: Process) -> Objects:
+    """The rows (x, y, a, b, angle) that lie in the window, brought within the first shape's sizes."""
     left, top, right, bottom = process.window
-    x, y = rows[:, 0], rows[:, 1]
-    shapes = in_every_shape(rows[(left < x) & (x < right) & (top < y) & (y < bottom)], process)
+    x, y, a, b, angle = rows.T
+    shape, within = process.shapes[0], np.array([1 + 1e-6, 1 - 1e-6])
+    size = np.sqrt(np.clip(a * b, *within * shape.product))
+    stretch = np.sqrt(np.clip(a / b, *within * (1 / shape.aspect[1], shape.aspect[1])))
+    rows = np.column_stack([x, y, size * stretch, size / stretch, angle])
+    return in_every_shape(rows[(left < x) & (x < right) & (top < y) & (y < bottom)], process)
+
+
+def _hopeful(process: Process, shapes: Objects, steps: int, seed: Seed) -> Objects:
+    """The distinct shapes after `steps` downhill, if as much again would bring them below 0."""
+    before, batches = process.unary_energies(shapes), [shapes[:0]]
+    for first in range(0, len(shapes), BATCH):
+        stop_if_abandoned()
+        batches.append(descend(process, shapes[first : first + BATCH], steps, seed))
+    shapes = Objects.join(batches)
     energies = process.unary_energies(shapes)
-    for share in STAGES:
-        batches = [shapes[:0]]
-        for first in range(0, len(shapes), BATCH):
-            stop_if_abandoned()
-            batch = shapes[first : first + BATCH]
-            batches.append(descend(process, batch, math.ceil(share * descent), seed))
-        shapes, before = Objects.join(batches), energies
-        energies = process.unary_energies(shapes)
-        hopeful = np.flatnonzero(2 * energies < before)  # As much again would bring it below 0.
-        kept = hopeful[distinct(shapes[:0], shapes[hopeful], energies[hopeful])]
-        shapes, energies = shapes[kept], energies[kept]
-    return shapes[energies < 0]
+    hopeful = 2 * energies < before
+    return shapes[hopeful][distinct(shapes[:0], shapes[hopeful], energies[hopeful])]
 
 
 def _select(process: Process, shapes: Objects, fixed: Objects) -> Objects:
