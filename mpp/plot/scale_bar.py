@@ -1,6 +1,7 @@
 """A scale bar that follows the zoom."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -43,6 +44,6 @@ class ScaleBar(AnchoredOffsetbox):
         pixels, words = bar_length(self._scale, np.ptp(self._ax.get_xlim()) / 4)
         self._bar.set_width(pixels)
         self._words.set_text(words)
-        under_ticks = renderer.points_to_pixels(_TICK_POINTS) if self._ax.axison else 0
+        under_ticks: Any = renderer.points_to_pixels(_TICK_POINTS) if self._ax.axison else 0
         self.set_bbox_to_anchor(self._ax.bbox.translated(0, -self._ax.bbox.height - under_ticks))
         super().draw(renderer)
