@@ -21,10 +21,11 @@ class Poisson(NamedTuple):
 
     def pdf_ratio(self, old: int, new: int) -> float:
         """pdf(new) / pdf(old)."""
-        ratio = 1.0
-        for n in range(min(old, new), max(old, new)):
-            ratio *= self.mean / (n + 1)
-        return ratio if new >= old else 1 / ratio
+        if new == old + 1:
+            return self.mean / new
+        return math.exp(
+            (new - old) * math.log(self.mean) + math.lgamma(old + 1) - math.lgamma(new + 1)
+        )
 
     def draw(self, generator: np.random.Generator) -> int:
         return int(generator.poisson(self.mean))

@@ -94,21 +94,23 @@ class Proposer(NamedTuple):
         back, state = side ^ 1, store.state[0]
         old, new = self.sides[index(side)], self.sides[index(back)]
         store.begin()
-        there = call(self.views, side, "pick", (store, random))
+        there = call(self.views, side, "pick", (store, random)) if old.objects else 1.0
         if not there:
             return 0.0
         source, target = self.vectors[0, : old.dimension], self.vectors[1, : old.dimension]
         for k in range(old.objects):
             _read(store.rows[index(state.dead[k])], old, source, k * old.each)
         drawn = source[old.objects * old.each :]
-        call(self.variates, side, "draw", (random, drawn))
-        there *= call(self.variates, side, "density", (drawn,))
+        if len(drawn):
+            call(self.variates, side, "draw", (random, drawn))
+            there *= call(self.variates, side, "density", (drawn,))
 
         if side & 1:
             call(self.transforms, side >> 1, "inverse", (source, target))
         else:
             call(self.transforms, side >> 1, "apply", (source, target))
-        ratio = old.odds * call(self.variates, back, "density", (target[new.objects * new.each :],))
+        left_over = target[new.objects * new.each :]
+        ratio = call(self.variates, back, "density", (left_over,)) if len(left_over) else 1.0
         if not ratio:
             return 0.0
         for k in range(new.objects):
@@ -117,12 +119,14 @@ class Proposer(NamedTuple):
         jacobian = call(
             self.transforms, side >> 1, "abs_jacobian", (target if side & 1 else source,)
         )
-        ratio *= call(self.views, back, "pick_back", (store,))
+        ratio *= old.odds * (call(self.views, back, "pick_back", (store,)) if new.objects else 1.0)
 
         shared = min(old.objects, new.objects) if old.kind == new.kind else 0
-        for kind, gain in ((old.kind, shared - old.objects), (new.kind, new.objects - shared)):
-            if gain:
-                ratio *= reference.ratio(kind, store.counts[kind], store.counts[kind] + gain)
+        if new.objects > shared:
+            ratio *= reference.growth(new.kind, store.counts[index(new.kind)], new.objects - shared)
+        if old.objects > shared:
+            lost = old.objects - shared
+            there *= reference.growth(old.kind, store.counts[index(old.kind)] - lost, lost)
         return ratio / (there * jacobian) if side & 1 else ratio * jacobian / there
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from energies.compiled import inlined, part
+from energies.compiled import index, inlined, part
 from mpp.sampler.counts import Poisson, UniformCount
 from mpp.sampler.menu import Menu, call, menu
 from mpp.sampler.process import Process
@@ -29,15 +29,14 @@ class Reference(NamedTuple):
         return (left <= x) & (x < right) & (top <= y) & (y < bottom)
 
     def allows(self, kind: int, a: float, b: float) -> bool:
-        return allows(self.limits[kind], a, b)
+        return allows(self.limits[index(kind)], a, b)
 
-    def ratio(self, kind: int, old: int, new: int) -> float:
-        """The factor on π when the count of one shape goes from `old` to `new`."""
-        ratio = call(self.counts, kind, "pdf_ratio", (old, new))
-        for n in range(min(old, new), max(old, new)):
-            factor = (n + 1) * self.densities[kind]
-            ratio *= factor if new > old else 1 / factor
-        return ratio
+    def growth(self, kind: int, count: int, gain: int) -> float:
+        """The factor on π when one shape, with `count` objects, gains one or two."""
+        factor = (count + 1) * self.densities[index(kind)]
+        if gain == 2:
+            factor *= (count + 2) * self.densities[index(kind)]
+        return factor * call(self.counts, kind, "pdf_ratio", (count, count + gain))
 
 
 def reference_of(process: Process) -> Reference:

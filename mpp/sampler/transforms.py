@@ -50,6 +50,7 @@ class DiagonalAffine(NamedTuple):
     """See `diagonal_affine` and `diagonal_linear`."""
 
     factors: np.ndarray
+    inverted: np.ndarray
     offset: np.ndarray
     determinant: float
 
@@ -63,7 +64,7 @@ class DiagonalAffine(NamedTuple):
 
     def inverse(self, source: np.ndarray, target: np.ndarray) -> None:
         for k in range(len(source)):
-            target[k] = (source[k] - self.offset[k]) / self.factors[k]
+            target[k] = (source[k] - self.offset[k]) * self.inverted[k]
 
     def abs_jacobian(self, source: np.ndarray) -> float:
         return abs(self.determinant)
@@ -86,7 +87,8 @@ def linear(matrix: Any) -> Affine:
 def diagonal_affine(factors: Any, offset: Any) -> DiagonalAffine:
     """x -> factors * x + offset."""
     factors = np.array(factors, dtype=float)
-    return DiagonalAffine(factors, np.zeros(len(factors)) + offset, _invertible(factors.prod()))
+    determinant = _invertible(factors.prod())
+    return DiagonalAffine(factors, 1 / factors, np.zeros(len(factors)) + offset, determinant)
 
 
 def diagonal_linear(factors: Any) -> DiagonalAffine:

@@ -35,9 +35,9 @@ def lens_area(r: float, s: float, squared_distance: float) -> float:
         return 0.0
     if squared_distance <= (r - s) ** 2:
         return math.pi * min(r, s) ** 2
-    excess, scale = r * r - s * s, 0.5 / math.sqrt(squared_distance)
-    first = _segment((squared_distance + excess) / r * scale)
-    return r * r * first + s * s * _segment((squared_distance - excess) / s * scale)
+    excess, twice = r * r - s * s, 2 * math.sqrt(squared_distance)
+    first = _segment((squared_distance + excess) / (twice * r))
+    return r * r * first + s * s * _segment((squared_distance - excess) / (twice * s))
 
 
 @inlined
