@@ -1,30 +1,30 @@
 """How much the probabilities and count intervals mean, and the constants to put in a model.
 
-    python benchmarks/confidence.py DATA/nuclei DATA/particles [--preset blobs]
+    python benchmarks/confidence.py DATA [SET...]
 
-Each folder holds images with their truth, and may hold hints.csv (image, polarity, radius).
+DATA and the sets are as for accuracy.py; name those of one preset, by default nuclei and particles.
 Every image is measured with constants fitted on the other half of the images: first those of its
-own folder, then those of all folders, as a preset's are. The last lines are fitted on everything.
+own set, then those of all sets, as a preset's are. The last lines are fitted on everything.
 """
 
 import argparse
+import itertools
 import logging
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from accuracy import SETS, Case, cases_in, synthetic_craters
 
 import mpp
 from mpp.detector.confidence import reweighed
-from mpp.detector.model import Confidence, Model
+from mpp.detector.model import Confidence
 from mpp.detector.workers import Workers
-from mpp.io.readers import list_images
-from mpp.io.tables import read_csv
 from mpp.study.calibration import calibrate
 from mpp.study.matching import compare
-from mpp.study.truth import Truth, read_truth
+from mpp.study.truth import Drawn, Truth, read_truth
 
 BINS = 10
 TIMED = 4  # One image in so many is also detected without confidence.
@@ -40,28 +40,28 @@ class Example(NamedTuple):
         return np.isin(range(len(self.result)), compare(*self).pairs()[1])
 
 
-def images(folder: Path) -> list[tuple[Path, dict[str, Any]]]:
-    if not (folder / "hints.csv").exists():
-        return [(path, {}) for path in list_images(folder)]
-    hints = read_csv(folder / "hints.csv", ("image", "polarity", "radius"))
-    rows = zip(hints["image"], hints["polarity"], hints.numbers("radius").tolist(), strict=True)
-    return [(folder / name, {"polarity": way, "diameter": 2 * r}) for name, way, r in rows]
+def detected(data: Path, name: str) -> list[Example]:
+    kind = SETS[name]
+    cases = list(synthetic_craters()) if name == "craters" else cases_in(data / name, kind)
 
+    def detect(case: Case, confidence: bool = True) -> mpp.Result:
+        options = {"preset": kind.preset, "confidence": confidence, "jobs": 1} | case.hints
+        return mpp.detect(case.image, **options)
 
-def detected(folder: Path, model: Model) -> list[Example]:
-    def detect(image: tuple[Path, dict[str, Any]], confidence: bool = True) -> mpp.Result:
-        return mpp.detect(image[0], model, confidence=confidence, jobs=1, **image[1])
+    def example(case: Case) -> Example:
+        result = detect(case)
+        truth = read_truth(case.truth, result) if name != "craters" else Drawn(case.truth)
+        return Example(result, Drawn(truth.geometries, boxes=True) if kind.boxes else truth)
 
     with Workers() as workers:
-        results = list(workers.map(detect, images(folder)))
+        examples = list(workers.map(example, cases))
     seconds = np.zeros(2)
-    for image in images(folder)[::TIMED]:
-        for confidence in (False, True):
-            start = time.process_time()
-            detect(image, confidence)
-            seconds[int(confidence)] += time.process_time() - start
-    print(f"{folder.name}: confidence adds {seconds[1] / seconds[0] - 1:.0%} to the CPU time")
-    return [Example(result, read_truth(folder, result)) for result in results]
+    for case, confidence in itertools.product(cases[::TIMED], (False, True)):
+        start = time.process_time()
+        detect(case, confidence)
+        seconds[int(confidence)] += time.process_time() - start
+    print(f"{name}: confidence adds {seconds[1] / seconds[0] - 1:.0%} to the CPU time", flush=True)
+    return examples
 
 
 def fitted(examples: list[Example]) -> Confidence:
@@ -98,7 +98,8 @@ def summarise(sets: dict[str, list[Example]]) -> None:
     print("| Images | Calibration error | False in least sure tenth ", end="")
     print("| Count covered | Median half-width | Approximate |\n|---|---|---|---|---|---|")
     for name, examples in sets.items():
-        report(name, held_out(examples))
+        if len(examples) > 1:
+            report(name, held_out(examples))
     everything = [example for examples in sets.values() for example in examples]
     if len(sets) > 1:
         together = iter(held_out(everything))
@@ -111,12 +112,11 @@ def summarise(sets: dict[str, list[Example]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--preset")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sets", nargs="*", default=["nuclei", "particles"])
     arguments = parser.parse_args()
     logging.getLogger("mpp").setLevel(logging.ERROR)
-    model = mpp.load_model(preset=arguments.preset)
-    summarise({folder.name: detected(folder, model) for folder in arguments.folders})
+    summarise({name: detected(arguments.data, name) for name in arguments.sets})
 
 
 if __name__ == "__main__":

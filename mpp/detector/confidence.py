@@ -16,6 +16,7 @@ from mpp.detector.workspace import Workspace
 # Less likely candidates would change little, but would chain the clusters together.
 LEAST_LOG_WEIGHT = -4.5
 UNCALIBRATED_TEMPERATURE = 0.2  # times the objects' median |U1|
+UNCALIBRATED_SPREAD = 2.0  # Calibrations on very different images gave from 1 to 4.
 
 log = logging.getLogger("mpp")
 
@@ -24,10 +25,10 @@ def with_confidence(result: Result, workspace: Workspace, model: Model, misses: 
     """The same objects with their probabilities. The near `misses` are in working pixels."""
     energies = -np.append(result.scores, misses.columns[SCORE])
     weighing = weighing_for(model.confidence, result.scores, result.seed)
-    if weighing.spread is None:
+    if model.confidence.spread is None:
         log.warning(
-            f"{result.origin.name}: the model is uncalibrated, so the probabilities only rank the "
-            "objects and the count interval is too narrow. `mpp fit` calibrates it."
+            f"{result.origin.name}: the model is uncalibrated, so the probabilities and the count "
+            "interval are rough. `mpp fit` calibrates it."
         )
     found = Found(result.objects, result.columns)
     everything = Found.join(
@@ -45,7 +46,8 @@ def weighing_for(constants: Confidence, scores: np.ndarray, seed: int) -> Weighi
     """The model's constants; failing those, a temperature in proportion to the objects' scores."""
     scale = float(np.median(abs(scores))) if scores.any() else 1.0
     temperature = constants.temperature or UNCALIBRATED_TEMPERATURE * scale or 1.0
-    return Weighing(temperature, constants.offset, constants.drift, constants.spread, seed)
+    spread = UNCALIBRATED_SPREAD if constants.spread is None else constants.spread
+    return Weighing(temperature, constants.offset, constants.drift, spread, seed)
 
 
 def reweighed(result: Result, constants: Confidence) -> Result:

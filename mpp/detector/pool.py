@@ -30,13 +30,13 @@ _NORMAL = np.array([NormalDist().inv_cdf((copy + 0.5) / COPIES) for copy in rang
 class Weighing(msgspec.Struct, frozen=True):
     """A candidate weighs exp((offset − U1) / temperature), and a link exp(−U2 / temperature).
 
-    `drift` and `spread` widen the count interval; `spread` is None if nothing was calibrated.
+    `drift` and `spread` widen the count interval (see `Odds.interval`).
     """
 
     temperature: Positive
     offset: float
     drift: float
-    spread: NonNegative | None
+    spread: NonNegative
     seed: int
 
 

@@ -189,7 +189,7 @@ class Result:
         if not (self.pool and self.pool.odds and (weighing := self.pool.candidates.weighing)):
             return None
         rows_per_shape = len(self) / len(self.ids) if len(self) else 1
-        low, high = rows_per_shape * self.pool.odds.interval(weighing.drift, weighing.spread or 0)
+        low, high = rows_per_shape * self.pool.odds.interval(weighing.drift, weighing.spread)
         return min(round(low), len(self)), max(round(high), len(self))
 
     def left_out(self, least: float = 0.25) -> Result:

@@ -55,7 +55,7 @@ def test_the_constants_that_made_the_truth_are_found_again():
 
 def test_the_widened_interval_covers_new_counts_and_the_bare_one_does_not():
     constants = calibrate(*zip(*examples(15, 1, spread=1.2), strict=True))
-    bare = Confidence(temperature=constants.temperature, offset=constants.offset)
+    bare = Confidence(temperature=constants.temperature, offset=constants.offset, spread=0)
 
     def coverage(constants):
         new = [(reweighed(r, constants).count_interval, len(t)) for r, t in examples(60, 2, 1.2)]
