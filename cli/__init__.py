@@ -22,6 +22,7 @@ COMMANDS = [
     "export",
     "evaluate",
     "sweep",
+    "fit",
     "model",
 ]
 GRACE_SECONDS = 0.6

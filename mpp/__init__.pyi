@@ -41,3 +41,4 @@ from .detector.result import Result as Result
 from .detector.result_file import load as load
 from .io.image import open_image as open_image
 from .io.image import open_planes as open_planes
+from .study.fit import fit as fit

@@ -16,7 +16,7 @@ from mpp.detector.result import Result
 from mpp.io.image import Image, Source, open_image, open_planes
 from mpp.shapes.objects import ELLIPSE, Objects
 from mpp.study.truth import Truth, read_truth
-from mpp.study.truth_files import missing_truth, truth_files
+from mpp.study.truth_files import MARKS, missing_truth, stems, truth_files
 
 
 class Subject(NamedTuple):
@@ -72,9 +72,13 @@ class Subjects:
         given = [self.images] if isinstance(self.images, Source) else self.images
         arrays = [image for image in given if isinstance(image, np.ndarray)]
         paths = [image for image in given if not isinstance(image, np.ndarray)]
-        aids = [self.reading.get("mask"), self.evidence]
+        aids = [self.reading.get("mask"), self.evidence, self.truth]
         besides = [Path(aid) for aid in aids if isinstance(aid, str | Path)]
         files = find_inputs(paths, besides) if paths or not arrays else []
+        if self.truth:  # Labelling tools save their labels beside the images.
+            marks = [mark for mark in MARKS if mark]
+            labels = {stem + mark for file in files for stem in stems(file.name) for mark in marks}
+            files = [file for file in files if file.stem.lower() not in labels]
         named = {Path(f"array{k}"): array for k, array in enumerate(arrays, 1)}
         return {**named, **{file: file for file in files}}
 

@@ -1,0 +1,41 @@
+"""`mpp fit`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+
+
+@click.command()
+@options.images
+@click.option(
+    "--truth", required=True, type=Path, metavar="PATH",
+    help="Label image, vector file, or CSV of points or boxes; or a folder with one per image.",
+)  # fmt: skip
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="FILE", help="The model file to write."
+)
+@options.model
+@options.reading
+@options.evidence
+@options.evidence_channel
+@options.seed
+@options.jobs
+@options.quiet
+def fit(output: Path, reading: dict[str, Any], **request: Any) -> None:
+    """Learn a model from a few images in which every object is labelled.
+
+    It starts from the default model, a preset or a model file, and keeps that model's sizes and
+    weights unless cross-validation shows a gain.
+    """
+    from mpp.study.fit import fit
+    from mpp.study.fit_report import check_destination
+
+    check_destination(output)
+    outcome = fit(**reading, **request)
+    outcome.save(output)
+    click.echo(outcome)
+    logging.getLogger("mpp").info(f"Use it with: mpp detect IMAGE... --model {output}")
