@@ -107,9 +107,11 @@ def crown_births(image: Scene | np.ndarray) -> list[BirthMap]:
     radii = scene.radius * np.array(BIRTH_SIZES)
     blurred = [ndimage.gaussian_filter(crowns, r / 2) for r in (*radii, 1.4 * radii[-1])]
     blobs = -np.diff(blurred, axis=0)
-    best = np.clip(blobs.max(axis=0), 0, 0.15) * (True if scene.valid is None else scene.valid)
+    best = np.tanh(blobs.max(axis=0).clip(0) / 0.15) * (
+        True if scene.valid is None else scene.valid
+    )
     radius = radii[blobs.argmax(axis=0)]
-    expected = (best > 0.03).sum() / (math.pi * scene.radius**2)
+    expected = (best > 0.2).sum() / (math.pi * scene.radius**2)
     return [BirthMap(best**2, radius, radius, expected=float(expected))]
 
 

@@ -10,7 +10,7 @@ from energies.body import Body
 from energies.compiled import called
 from energies.lookup import as_field, bilinear
 
-MOST_CHORDS = 32
+MOST_CHORDS = 24
 
 
 @unary
@@ -36,7 +36,7 @@ def integral(density: np.ndarray) -> Term:
 @called
 def _by_chords(running: np.ndarray, shape: Body) -> float:
     height = 2 * shape.half_height()
-    count = min(int(height) + 3, MOST_CHORDS)
+    count = min(int(height / 1.4) + 3, MOST_CHORDS)
     total = length = 0.0
     for k in range(count):
         y = shape.y + height * ((k + 0.5) / count - 0.5)

@@ -1,4 +1,7 @@
-"""Buildings in a surface model: what stands a storey above the ground and is made of planes."""
+"""Buildings in a surface model: what stands a storey above the ground and is made of planes.
+
+`eaves` and `flatness` are heights, in the unit of the surface model.
+"""
 
 import math
 from collections.abc import Callable
@@ -9,39 +12,47 @@ from scipy import ndimage
 from energies.algebra import Term
 from energies.births import BirthMap
 from energies.compiled import compiled, inlined
+from energies.errors import InputError
 from energies.integral import integral
 from energies.intensity import MeanInside
 from energies.lookup import as_field, inside, nearest
 from energies.scene import Scene
 from energies.slopes import pooled
-from energies.terrain import height_above_ground, metres, ramp, roughness, slope
+from energies.terrain import WIDEST, height_above_ground, metres, ramp, roughness, slope
 
 WING = 80.0  # Pixels of roof for each rectangle to expect: finer pixels show more detail.
-SLIT = 2.5
+SLIT = 2.5  # How much more a slit counts.
 LONGEST_RAY = 60
 ON_ROOF = 0.4
 
 
 def low_area(image: Scene | np.ndarray, eaves: float = 2.0) -> Term:
-    """The area inside, in m², that stands less than `eaves` metres above the ground.
+    """The area inside, in m², that stands less than `eaves` above the ground.
 
     A slit between two roofs counts several times, or neighbours would be bridged.
     """
     return _area(Scene.of(image), _low, eaves)
 
 
-def planar_area(image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.16) -> Term:
-    """The area that stands higher, on or beside a plane true to `flatness` metres: not trees."""
-    return _area(Scene.of(image), _planar, eaves, flatness)
+def planar_area(image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.17) -> Term:
+    """The area that stands higher, on or beside a plane true to `flatness`: not trees."""
+    scene = Scene.of(image)
+    if scene.statistic(_has_no_streets, eaves, flatness):
+        raise InputError(
+            f"Nearly all of the image stands more than eaves={eaves:g} above the ground, so its "
+            "heights seem not to be metres. Give 2 m in their unit, such as --set eaves=6.6 "
+            "--set flatness=0.56 for feet, and --pixel-size if the file has none."
+        )
+    return _area(scene, _planar, eaves, flatness)
 
 
-def mean_height(image: Scene | np.ndarray) -> Term:
-    """The mean height above the ground, in metres."""
-    return MeanInside(as_field(Scene.of(image).map(height_above_ground)))
+def mean_height(image: Scene | np.ndarray, eaves: float = 2.0) -> Term:
+    """The mean height above the ground."""
+    return MeanInside(as_field(Scene.of(image).map(height_above_ground, eaves)))
 
 
 def roof_births(
-    image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.16
+    image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.17
 ) -> list[BirthMap]:
     """Rectangles that reach from wall to wall."""
     scene = Scene.of(image)
@@ -57,7 +68,7 @@ def _area(scene: Scene, share: Callable[..., np.ndarray], *settings: float) -> T
 
 
 def _high(scene: Scene, eaves: float) -> np.ndarray:
-    high = ramp(scene.map(height_above_ground), eaves - 0.5, eaves + 0.5)
+    high = ramp(scene.map(height_above_ground, eaves), 0.825 * eaves, 1.175 * eaves)
     return high if scene.valid is None else high * scene.valid
 
 
@@ -73,7 +84,15 @@ def _planar(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
     beside = ndimage.gaussian_filter(planes, max(metre, 1))
     # A clipped hedge or a van has planes, but not a room's worth.
     room = ndimage.maximum_filter(ndimage.gaussian_filter(planes, 3 * metre), round(7 * metre) | 1)
-    return high * ramp(beside, 0.04, 0.2) * ramp(room, 0.1, 0.26)
+    return high * ramp(beside, 0, 0.25) * ramp(room, 0.14, 0.27)
+
+
+def _has_no_streets(samples: list[Scene], eaves: float, flatness: float) -> bool:
+    """No town is like that; nor is a forest, which is rough. One building may fill a crop."""
+    high = pooled(samples, [sample.map(_high, eaves) for sample in samples])
+    if high.mean() < 0.85 or len(high) * metres(samples[0]) ** 2 < WIDEST**2:
+        return False
+    return pooled(samples, [s.map(_planar, eaves, flatness) for s in samples]).mean() > 0.5
 
 
 def _survey_noise(samples: list[Scene]) -> float:

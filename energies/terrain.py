@@ -1,4 +1,4 @@
-"""Maps of a surface model, whose values are heights in metres."""
+"""Maps of a surface model, whose values are heights."""
 
 import numpy as np
 from scipy import ndimage
@@ -8,9 +8,9 @@ from energies.scene import Scene
 
 CELL = 2.0  # The side, in metres, of the cells on which the ground is sought.
 WIDEST = 100.0  # Whatever is wider than this in every direction is taken for ground.
-HOUSE = 18.0
-KERB, STOREY = 0.3, 1.8  # The least and the greatest drop that ground may make at once.
-SLOPE = 0.15
+HOUSE = 18.0  # The width of a house.
+# What ground may drop at once, in eaves: KERB, and SLOPE more for each metre, up to WALL.
+KERB, SLOPE, WALL = 0.15, 0.075, 0.9
 
 
 def metres(scene: Scene) -> float:
@@ -18,20 +18,25 @@ def metres(scene: Scene) -> float:
     return scene.pixel_size or 1.0
 
 
-def height_above_ground(scene: Scene) -> np.ndarray:
-    """The surface less the bare ground, which is interpolated under whatever stands on it."""
+def height_above_ground(scene: Scene, eaves: float = 2.0) -> np.ndarray:
+    """The surface less the bare ground, which is interpolated under whatever stands on it.
+
+    `eaves` is the height of the lowest roof, in the unit of the surface.
+    """
     if np.ptp(scene.bands, axis=0).any():
         raise InputError(
             "This model reads heights, and the image has several bands. "
             "Give a surface model, or choose its band with --channel."
         )
+    if not eaves > 0:
+        raise InputError(f"eaves={eaves:g} is no height of a roof. Give one above 0, such as 2.")
     side = max(round(CELL / metres(scene)), 1)
     lowest = ndimage.minimum_filter(scene.grey, side, origin=-(side // 2))[::side, ::side]
-    bare = ~_standing(lowest, side * metres(scene))
+    bare = ~_standing(lowest, side * metres(scene), eaves)
     ground = _interpolated(lowest, bare)
     # Bits of a low roof can pass for ground; they leave bumps where little else is bare.
     house = round(HOUSE / side / metres(scene)) | 1
-    bumps = ground - ndimage.grey_opening(ground, house) > 2 * KERB
+    bumps = ground - ndimage.grey_opening(ground, house) > 2 * KERB * eaves
     bare &= ~bumps | (ndimage.uniform_filter(bare.astype(np.float32), house) > 0.6)
     return scene.grey - _enlarged(_interpolated(lowest, bare), side, scene.shape)
 
@@ -55,7 +60,7 @@ def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return np.clip((values - low) / (high - low), 0, 1)
 
 
-def _standing(surface: np.ndarray, cell: float) -> np.ndarray:
+def _standing(surface: np.ndarray, cell: float, eaves: float) -> np.ndarray:
     """The cells that are not ground (Pingel, Clarke and McBride, 2013).
 
     Ever wider openings shave a hill a little at a time, but drop what has walls all at once.
@@ -65,9 +70,9 @@ def _standing(surface: np.ndarray, cell: float) -> np.ndarray:
     for reach in reaches:
         eroded = ndimage.minimum_filter(eroded, 3)
         openings.append(ndimage.maximum_filter(eroded, 2 * reach + 1))
-    drops = -np.diff(openings, axis=0)
-    sudden = drops[:-1] > 1.5 * np.minimum(drops[1:], STOREY)  # A steep ridge goes on dropping.
-    deep = drops[:-1] > np.minimum(KERB + SLOPE * cell * reaches[:-1], STOREY)[:, None, None]
+    drops = np.diff(openings, axis=0) / -eaves
+    sudden = drops[:-1] > 1.5 * np.minimum(drops[1:], WALL)  # A steep ridge goes on dropping.
+    deep = drops[:-1] > np.minimum(KERB + SLOPE * cell * reaches[:-1], WALL)[:, None, None]
     return (sudden & deep).any(axis=0)
 
 

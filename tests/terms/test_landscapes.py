@@ -69,6 +69,14 @@ def test_a_slit_keeps_two_houses_apart():
     assert len(mpp.detect(surface, preset="buildings")) == 2
 
 
+def test_heights_in_another_unit_are_refused_until_it_is_given():
+    centimetres = 100 * landscapes.town(noise=0.1)[0]
+    with pytest.raises(InputError, match="not to be metres"):
+        mpp.detect(centimetres, preset="buildings")
+    in_unit = {"eaves": 200, "flatness": 17}
+    assert len(mpp.detect(centimetres, preset="buildings", settings=in_unit)) == 5
+
+
 def test_a_photograph_is_not_taken_for_heights():
     with pytest.raises(InputError, match="surface model"):
         mpp.detect(np.random.default_rng(0).random((60, 60, 3)), preset="buildings")
