@@ -10,6 +10,7 @@ import inspect
 import logging
 import re
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
@@ -31,6 +32,12 @@ Class = TypeVar("Class", bound=type)
 _LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE = _LEAN | {"forceinline": True}
 index = np.uint64  # An unsigned index spares Numba its test for a negative one.
+_compile_seconds: list[float] = []
+
+
+def working_time() -> float:
+    """A clock in seconds that leaves out the time spent compiling."""
+    return time.perf_counter() - sum(_compile_seconds)
 
 
 def record(**fields: Any) -> np.dtype:
@@ -130,7 +137,9 @@ class compiled:
         signature = tuple(map(numba.typeof, args))
         with self._lock:
             if signature not in self._dispatchers:
+                began = time.perf_counter()
                 self._dispatchers[signature] = self._compile(signature, args)
+                _compile_seconds.append(time.perf_counter() - began)
         return self._dispatchers[signature].get_overload(signature)
 
     def _compile(self, signature: tuple[Any, ...], args: tuple[Any, ...]) -> Any:

@@ -30,12 +30,15 @@ class Edges(NamedTuple):
 @unary
 class InnerEdges(NamedTuple):
     field: np.ndarray
+    facing: bool
+    typical_perimeter: float
 
     def unary(self, shape: Body) -> float:
-        return _mean_inward(self.field, shape)
+        mean = _mean_inner_edge(self.field, self.facing, shape)
+        return mean * shape.perimeter() / self.typical_perimeter
 
     def bounds(self) -> Bounds:
-        return 0.0, 1.0
+        return 0.0, math.inf
 
 
 @unary
@@ -60,9 +63,13 @@ def edges(image: Scene | np.ndarray) -> Term:
     return Edges(scene.map(edge_field), 2 * math.pi * scene.radius)
 
 
-def inner_edges(image: Scene | np.ndarray) -> Term:
-    """From 0 to 1: edges inside that face the centre, as in a ring, or between two objects."""
-    return InnerEdges(Scene.of(image).map(edge_field))
+def inner_edges(image: Scene | np.ndarray, facing: bool = True) -> Term:
+    """The mean edge well inside, as in a letter or a pair of objects, times the typical perimeters.
+
+    With `facing`, only edges that face the centre count, so that a shaded sphere has none.
+    """
+    scene = Scene.of(image)
+    return InnerEdges(scene.map(edge_field), bool(facing), 2 * math.pi * scene.radius)
 
 
 def noise_like(image: Scene | np.ndarray) -> Term:
@@ -119,14 +126,15 @@ def _mean_agreement(field: np.ndarray, shape: Body) -> float:
 
 
 @called
-def _mean_inward(field: np.ndarray, shape: Body) -> float:
+def _mean_inner_edge(field: np.ndarray, facing: bool, shape: Body) -> float:
     total = 0.0
     for k in range(CORE_POINTS):
         x, y = shape.inner(k, OF_POINTS)
-        dx, dy = shape.x - x, shape.y - y
-        inward = bilinear(field, x, y, 0) * dx + bilinear(field, x, y, 1) * dy
-        if inward > 0 and inside(field, x, y):
-            total += inward / math.sqrt(dx * dx + dy * dy)
+        fx, fy = bilinear(field, x, y, 0), bilinear(field, x, y, 1)
+        dx, dy = (shape.x - x, shape.y - y) if facing else (fx, fy)
+        along = fx * dx + fy * dy
+        if along > 0 and inside(field, x, y):
+            total += along / math.sqrt(dx * dx + dy * dy)
     return total / CORE_POINTS
 
 

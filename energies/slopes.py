@@ -13,7 +13,7 @@ from energies.scene import Scene
 TINY = 1e-20  # Keeps a constant image from dividing 0 by 0.
 RAYLEIGH_P20 = 0.668  # The 20th percentile of |∇I| in noise, in standard deviations.
 NOISE_PEAK = 4.0  # In the same units, the slope that noise reaches,
-CLEAR_PEAK = 10.0  # and the slope that it cannot disturb.
+CLEAR_PEAK = 14.0  # and the slope that it cannot disturb.
 
 
 def blur(scene: Scene) -> float:
@@ -34,14 +34,14 @@ def window(scene: Scene, radii: float) -> int:
 def edge_field(scene: Scene) -> np.ndarray:
     """Four channels: F along x and y, then a broad −∇I along x and y in units of its noise.
 
-    F = −∇I / (0.2 |∇I| + 0.8 its local maximum + a floor), taken on the denoised image, is
+    F = −∇I / (½ |∇I| + ½ its local maximum + a floor), taken on the denoised image, is
     shorter than 1 and points out of bright objects, whether they are dim or glaring.
     """
     noise = scene.statistic(noise_level)
     along_x, along_y, steepness = scene.map(_local_slopes, noise)
     peak = ndimage.maximum_filter(steepness, window(scene, 1))
     floor = scene.statistic(_edge_floor, noise)
-    scale = -1 / (0.2 * steepness + 0.8 * peak + floor)
+    scale = -1 / ((steepness + peak) / 2 + floor)
     broad_noise = noise * (blur(scene) / broad_blur(scene)) ** 2
     broad = [slope / -broad_noise for slope in gradient(scene, broad_blur(scene))]
     return masked_field(scene, along_x * scale, along_y * scale, *broad)

@@ -19,6 +19,7 @@ from energies.scene import Scene
 from energies.slopes import edge_field
 
 SEED_RADII = (0.35, 0.7, 1.1, 1.8, 3.0)  # In typical radii.
+SMALL = 0.8  # Likewise.
 RAYS = 16
 COSINES = np.cos(2 * np.pi * np.arange(RAYS) / RAYS)
 SINES = np.sin(2 * np.pi * np.arange(RAYS) / RAYS)
@@ -38,7 +39,7 @@ def outlines(image: Scene | np.ndarray, fill: float = 1.0) -> list[BirthMap]:
 
     `fill` scales the suggested half-axes: 0.89 gives rectangles the ellipses' areas.
     """
-    return [Scene.of(image).map(_birth_map, float(fill))]
+    return Scene.of(image).map(_birth_maps, float(fill))
 
 
 def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
@@ -58,9 +59,15 @@ def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
     return ellipses[np.argsort(ellipses["fit"], kind="stable")]
 
 
-def _birth_map(scene: Scene, fill: float) -> BirthMap:
+def _birth_maps(scene: Scene, fill: float) -> list[BirthMap]:
+    """Two maps, or a bright core would hide the outline around it, which has the same centre."""
     radii = sorted({max(2.0, share * scene.radius) for share in SEED_RADII})
     ellipses = snap(scene.map(edge_field), noise_grain(scene), radii)
+    small = ellipses["a"] * ellipses["b"] < (SMALL * scene.radius) ** 2
+    return [_birth_map(scene, ellipses[chosen], fill) for chosen in (small, ~small)]
+
+
+def _birth_map(scene: Scene, ellipses: np.ndarray, fill: float) -> BirthMap:
     cells = ellipses["y"].round().astype(int), ellipses["x"].round().astype(int)
     weight, a, b, angle = np.ones((4, *scene.shape), np.float32)
     weight[:] = 0

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from energies.births import BirthMap
+from energies.compiled import working_time
 from energies.errors import InputError
 from energies.scene import Scene
 from mpp.annealing.anneal import anneal
@@ -16,6 +17,7 @@ from mpp.annealing.run import Run
 from mpp.annealing.stopping import Plateau, WallTime
 from mpp.detector import vocabulary
 from mpp.detector.expression import Functions, evaluate
+from mpp.detector.head_start import head_start
 from mpp.detector.model import EntryError, Model
 from mpp.detector.resample import Box
 from mpp.detector.sizes import Ruler, families
@@ -101,18 +103,26 @@ class Problem:
         search = self.model.search
         plateau = [Plateau(search.plateau)] if search.plateau else []
         deadline = [WallTime(search.seconds)] if search.seconds else []
-        return anneal(
-            self.process,
+        process, births, start = self.process, self.births, None
+        began = working_time()
+        if search.descent and births:
+            start = head_start(process, births, search.descent, seed, fixed)
+        spent = max(working_time() - began, 0.0)
+        run = anneal(
+            process,
             steps=self.steps,
             kernels=self.kernels,
             acceptance=self._choice("acceptance", RULES),
             schedule=self._choice("schedule", vocabulary.schedules(self.model)),
             stop=[*plateau, *deadline],
             seed=seed,
+            start=start,
             fixed=fixed,
             observers=[stop_if_abandoned, *observers],
             cached=search.cached,
         )
+        run.seconds += spent
+        return run
 
     def measures(self, objects: Objects) -> dict[str, np.ndarray]:
         """The model's own columns of the table."""

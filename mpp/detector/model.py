@@ -62,9 +62,13 @@ class Imaging(Section, frozen=True):
 
 
 class Search(Section, frozen=True):
-    """The annealing. `effort` is in steps per expected object; `steps` overrides it."""
+    """The annealing. `effort` is in steps per expected object; `steps` overrides it.
+
+    With `descent`, it starts from suggested shapes that have each taken so many steps downhill.
+    """
 
     effort: Positive = 2000.0
+    descent: Annotated[int, Meta(ge=0, le=10**5)] = 0
     steps: Steps | None = None
     acceptance: str = "metropolis"
     schedule: str = "geometric"
