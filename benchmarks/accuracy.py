@@ -18,15 +18,14 @@ from typing import Any
 import numpy as np
 
 import mpp
+from mpp.detector.model_file import load_model
 from mpp.io.readers import list_images
 from mpp.io.tables import read_csv
 from mpp.study.evaluate import pool
 from mpp.study.matching import Comparison, compare
 from mpp.study.truth import Drawn, clipped, read_truth
 
-# The same candidates, each improved alone and taken best first, with no annealing after.
-GREEDY = {"search.steps": 1}
-LESSONS = 3
+LESSONS, CHOICES = 3, 3  # Images to fit on, and how many choices of them.
 RELIEFS = {  # The sun's azimuth and elevation, the ground's slope, and the noise.
     "plain": (0, 30, 0.05, 0.02),
     "low sun": (130, 15, 0.08, 0.02),
@@ -107,6 +106,12 @@ def run(cases: list[Case], kind: Set, hints: bool = False, **options: Any) -> li
     return outcomes
 
 
+def greedy(kind: Set) -> dict[str, int]:
+    """The same suggestions, each improved alone and taken best first, with no annealing after."""
+    descent = load_model(None, kind.preset).search.descent
+    return {"search.descent": descent or 150, "search.steps": 1}
+
+
 def show(label: str, outcomes: list[Outcome], kind: Set) -> None:
     score = pool([outcome.comparison for outcome in outcomes], kind.iou)
     seconds, pixels = sum(o.seconds for o in outcomes), sum(o.pixels for o in outcomes)
@@ -135,29 +140,36 @@ def report(cases: list[Case], kind: Set, arguments: argparse.Namespace) -> None:
         show(f"  {outcome.name}", [outcome], kind)
     for seed, outcomes in enumerate(seeds[1:], 1):
         show(f"  seed {seed}", outcomes, kind)
-    show("greedy selection alone", run(cases, kind, settings=GREEDY, **options), kind)
+    show("greedy selection alone", run(cases, kind, settings=greedy(kind), **options), kind)
     if kind.hinted:
         plain = run(cases, kind, preset=kind.preset)
         show(f"{kind.preset}, no hint", plain, kind)
         show("  other half", plain[1::2], kind)
-    if kind.hinted and arguments.fit:
-        report_fit(cases, kind, first, plain)
 
 
-def report_fit(cases: list[Case], kind: Set, hinted: list[Outcome], plain: list[Outcome]) -> None:
-    """Learn from a few images spread over the set, and compare on the rest."""
-    taught = np.linspace(0, len(cases), LESSONS, endpoint=False).astype(int).tolist()
-    rest = [k for k in range(len(cases)) if k not in taught]
-    start = time.process_time()
-    fitted = mpp.fit([cases[k].image for k in taught], cases[0].truth, preset=kind.preset, jobs=1)
-    print(f"  the rest, after {time.process_time() - start:.0f} s of fitting on {LESSONS} images")
-    for label, hints, before in ("hinted", True, hinted), ("no hint", False, plain):
-        show(f"  preset, {label}", [before[k] for k in rest], kind)
-        show(
-            f"  fitted, {label}",
-            run([cases[k] for k in rest], kind, hints, model=fitted.model),
-            kind,
+def report_fit(cases: list[Case], kind: Set, preset: str) -> None:
+    """Learn from a few images spread over the set, and count the errors on the rest."""
+    before = {hints: run(cases, kind, hints, preset=preset) for hints in (True, False)}
+    for first in range(CHOICES):
+        taught = [first + k * len(cases) // LESSONS for k in range(LESSONS)]
+        rest = [k for k in range(len(cases)) if k not in taught]
+        start = time.process_time()
+        fitted = mpp.fit([cases[k].image for k in taught], cases[0].truth, preset=preset, jobs=1)
+        print(
+            f"  {preset} fitted on images {taught} in {time.process_time() - start:.0f} s: "
+            f"cross-validated F1 {fitted.before.f1:.3f} -> {fitted.after.f1:.3f}"
+            + ("" if fitted.improved else "; the preset's weights are kept"),
+            flush=True,
         )
+        for hints, outcomes in before.items() if fitted.improved else ():
+            after = run([cases[k] for k in rest], kind, hints, model=fitted.model)
+            old, new = errors([outcomes[k] for k in rest], kind), errors(after, kind)
+            print(f"    the rest, {'hinted' if hints else 'no hint'}: {old} -> {new}", flush=True)
+
+
+def errors(outcomes: list[Outcome], kind: Set) -> str:
+    score = pool([outcome.comparison for outcome in outcomes], kind.iou)
+    return f"{score.true + score.predicted - 2 * score.matched} errors (F1 {score.f1:.3f})"
 
 
 def main() -> None:
@@ -166,7 +178,7 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", metavar="SET", help=f"of {', '.join(SETS)}")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--per-image", action="store_true")
-    parser.add_argument("--fit", action="store_true", help="also score mpp fit")
+    parser.add_argument("--fit", action="store_true", help="score mpp fit instead")
     arguments = parser.parse_args()
     if unknown := set(arguments.sets) - set(SETS):
         parser.error(f"There is no set {unknown.pop()}.")
@@ -175,7 +187,11 @@ def main() -> None:
         kind = SETS[name]
         cases = synthetic_craters() if name == "craters" else cases_in(arguments.data / name, kind)
         print(name)
-        report(list(cases), kind, arguments)
+        if not arguments.fit:
+            report(list(cases), kind, arguments)
+        elif kind.hinted:  # Also from the default model, if the set has a preset of its own.
+            for preset in dict.fromkeys([kind.preset, "blobs"]):
+                report_fit(list(cases), kind, preset)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,8 @@ def foliage(scene: Scene) -> np.ndarray:
     the shadows leave no doubt, as on a lawn, they overrule that.
     """
     if in_colour(scene):
-        leafy, stands = np.tanh(0.7 * scene.map(colours)[YELLOW]), scene.map(standing)
+        bright, yellow, _ = scene.map(colours)
+        leafy, stands = np.tanh(0.7 * yellow + 0.07 * bright), scene.map(standing)
         return leafy + stands**4 * (np.sign(stands) - leafy)
     relief = scene.grey - ndimage.gaussian_filter(scene.grey, 1.5 * scene.radius)
     spread = np.sqrt(ndimage.gaussian_filter(relief**2, 1.5 * scene.radius) + SHRUB**2)
@@ -107,8 +108,8 @@ def _sun(samples: list[Scene]) -> np.ndarray:
 
 
 def _shadow_behind(scene: Scene) -> np.ndarray:
-    """For sunlit pixels, how much more shade lies a radius behind them than a radius in front."""
-    sunlit, step = scene.map(_sunlit), scene.radius * sun(scene)[::-1]
+    """For sunlit pixels, how much more shade lies a crown's reach behind than in front."""
+    sunlit, step = scene.map(_sunlit), 1.2 * scene.radius * sun(scene)[::-1]
     smooth = ndimage.gaussian_filter(sunlit, scene.radius / 4)
     front, behind = (ndimage.shift(smooth, s, order=1, mode="nearest") for s in (-step, step))
     return sunlit * (front - behind)

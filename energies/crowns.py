@@ -128,7 +128,7 @@ def _edge_directions(scene: Scene) -> np.ndarray:
 
 def _edges(scene: Scene) -> np.ndarray:
     maps = scene.map(canopy.light), scene.map(canopy.hue)
-    return np.stack([slope(values, scene.radius / 6) ** 2 for values in maps])
+    return np.stack([slope(values, scene.radius / 8) ** 2 for values in maps])
 
 
 def _edge_strength(scene: Scene) -> np.ndarray:
