@@ -80,7 +80,8 @@ def foliage_contrast(image: Scene | np.ndarray) -> Term:
 
 def foliage_spill(image: Scene | np.ndarray) -> Term:
     """How much more the surroundings have, on the sides where they do: part of a larger crown."""
-    return -Drop(Scene.of(image).map(_smoothed, canopy.foliage), 0.0)
+    rises: Term = Drop(Scene.of(image).map(_smoothed, canopy.foliage), 0.0)
+    return -rises
 
 
 def standing_up(image: Scene | np.ndarray) -> Term:

@@ -41,7 +41,8 @@ class Comparison:
 def compare(result: Result, truth: Truth, boxes: bool = False) -> Comparison:
     """Compare by pixels with a label image, and else by geometry; with `boxes`, by bounding box."""
     if isinstance(truth, Painted) and not boxes:
-        return _by_pixels(truth, result.layout.paint((0, 0, *truth.labels.shape)), len(result))
+        whole = 0, 0, result.origin.height, result.origin.width
+        return _by_pixels(truth, result.layout.paint(whole), len(result))
     true, found = truth.geometries, clipped(result.geometries(), result.searched_area())
     count = int((shapely.area(found) > 0).sum())
     if truth.points:
