@@ -15,7 +15,8 @@ from energies.slopes import broad_blur, edge_field
 POINTS, BROAD_POINTS = 24, 12
 CORE_POINTS, OF_POINTS = 14, 25  # The first inner points: those within 3/4 of the way out.
 UNSEEN = 0.25  # The agreement credited to a point beyond the image's data; a perfect one has 0.5.
-SIGNIFICANT = 7.0  # In standard deviations. The best of all outlines in pure noise has about 5.
+SHORT = 6.0  # Pixels of outline.
+SIGNIFICANT = 6.5  # In standard deviations. The best of all outlines in pure noise has about 5.
 
 
 @unary
@@ -85,8 +86,12 @@ def noise_grain(scene: Scene) -> float:
 
 @inlined
 def standard_score(total: float, points: int, length: float, grain: float) -> float:
-    """For a sum of slopes, each of unit noise, taken at `points` along a curve of `length`."""
-    return total / max(points, 1) * math.sqrt(min(length / grain, points))
+    """For a sum of slopes, each of unit noise, taken at `points` along a curve of `length`.
+
+    A short curve is discounted: it sums too few pixels for their noise to be Gaussian.
+    """
+    independent = min(length / grain, points)
+    return total / max(points, 1) * math.sqrt(independent) * length / (length + SHORT)
 
 
 @inlined

@@ -27,9 +27,8 @@ class Elongation(NamedTuple):
 
     def unary(self, shape: Body) -> float:
         aspect = max(shape.a, shape.b) / min(shape.a, shape.b)
-        return (
-            math.log(aspect / self.typical_aspect) ** 2 * shape.perimeter() / self.typical_perimeter
-        )
+        square = math.log(aspect / self.typical_aspect) ** 2
+        return square / (1 + square) * shape.perimeter() / self.typical_perimeter
 
     def bounds(self) -> Bounds:
         return POSITIVE
@@ -52,7 +51,10 @@ def girth(radius: float) -> Term:
 
 
 def elongation(radius: float, aspect: float = 1.0) -> Term:
-    """ln²(the object's aspect / `aspect`) times `girth(radius)`, to keep pace with `edges()`."""
+    """L / (1 + L) times `girth(radius)`, with L = ln²(the object's aspect / `aspect`).
+
+    It levels off, so that it hardly fattens an object that is plainly long.
+    """
     return Elongation(2 * math.pi * _positive("radius", radius), _positive("aspect", aspect))
 
 

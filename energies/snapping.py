@@ -26,9 +26,9 @@ SINES = np.sin(2 * np.pi * np.arange(RAYS) / RAYS)
 REACHES = np.array([0.6, 0.45, 0.3, 0.2, 0.12, 0.0])  # Of a ray, by round; the last only scores.
 MOST_STEPS = 5  # Along a ray, on either side of the outline.
 LEAST_FITS = np.array([0.2, 0.22, 0.24, 0.26, 0.28, 0.3])  # By round, to go on.
-LEAST_SIGNIFICANCE = 5.0
+LEAST_SIGNIFICANCES = np.array([-np.inf, 1.0, 2.5, 3.5, 4.0, 4.5])
 LUCK = 0.6  # By chance alone, an ellipse fits better by this over its radius.
-POOR_FIT, SURE_FIT = 0.17, 0.5
+POOR_FIT, SURE_FIT = 0.28, 0.55
 
 Floats = tuple[float, ...]
 SNAPPED = np.dtype([(name, "f8") for name in ("x", "y", "a", "b", "angle", "fit", "significance")])
@@ -53,7 +53,7 @@ def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
         ellipses = np.zeros(x.size, SNAPPED)
         ellipses["x"], ellipses["y"] = x.ravel(), y.ravel()
         _snap_all(field, grain, float(radius), ellipses)
-        found.append(ellipses[ellipses["significance"] > LEAST_SIGNIFICANCE])
+        found.append(ellipses[ellipses["fit"] > 0])
     ellipses = np.concatenate(found)
     ellipses["fit"] -= LUCK / np.sqrt(ellipses["a"] * ellipses["b"] + 1e-9)
     return ellipses[np.argsort(ellipses["fit"], kind="stable")]
@@ -63,22 +63,26 @@ def _birth_maps(scene: Scene, fill: float) -> list[BirthMap]:
     """Two maps, or a bright core would hide the outline around it, which has the same centre."""
     radii = sorted({max(2.0, share * scene.radius) for share in SEED_RADII})
     ellipses = snap(scene.map(edge_field), noise_grain(scene), radii)
+    ellipses = ellipses[ellipses["fit"] > POOR_FIT]
     small = ellipses["a"] * ellipses["b"] < (SMALL * scene.radius) ** 2
-    return [_birth_map(scene, ellipses[chosen], fill) for chosen in (small, ~small)]
+    maps = [_drawn(ellipses[chosen], scene.shape, fill) for chosen in (small, ~small)]
+    expected = _count_peaks(np.maximum(maps[0][0], maps[1][0]), scene.radius)
+    return [BirthMap(weight, a, b, angle, expected=expected / 2) for weight, a, b, angle in maps]
 
 
-def _birth_map(scene: Scene, ellipses: np.ndarray, fill: float) -> BirthMap:
+def _drawn(ellipses: np.ndarray, shape: tuple[int, int], fill: float) -> tuple[np.ndarray, ...]:
+    """Maps of weight, a, b and angle, with the best ellipse centred on each pixel."""
     cells = ellipses["y"].round().astype(int), ellipses["x"].round().astype(int)
-    weight, a, b, angle = np.ones((4, *scene.shape), np.float32)
-    weight[:] = 0
-    weight[cells] = np.interp(ellipses["fit"], (POOR_FIT, SURE_FIT), (0, 1))
-    a[cells], b[cells], angle[cells] = fill * ellipses["a"], fill * ellipses["b"], ellipses["angle"]
-    return BirthMap(weight, a, b, angle, expected=_count_peaks(weight, scene.radius))
+    weight, (a, b, angle) = np.zeros(shape, np.float32), np.ones((3, *shape), np.float32)
+    weight[cells], angle[cells] = ellipses["fit"] - POOR_FIT, ellipses["angle"]
+    a[cells], b[cells] = fill * ellipses["a"], fill * ellipses["b"]
+    return weight, a, b, angle
 
 
 def _count_peaks(weight: np.ndarray, radius: float) -> float:
-    peaks = weight[(weight > 0) & (weight == maximum_filter(weight, 2 * round(0.7 * radius) + 1))]
-    return float(np.square(peaks).sum())
+    """A peak counts in full from a sure fit on."""
+    peaks = weight[(weight > 0) & (weight == maximum_filter(weight, 2 * round(radius) + 1))]
+    return float(np.square(np.minimum(peaks / (SURE_FIT - POOR_FIT), 1)).sum())
 
 
 @compiled
@@ -90,7 +94,7 @@ def _snap_all(field: np.ndarray, grain: float, radius: float, ellipses: np.ndarr
             fit, significance, size, u1, v1, u2, v2 = _cast_rays(
                 field, grain, (x, y, xu, xv, yu, yv), REACHES[turn]
             )
-            if not fit > LEAST_FITS[turn]:
+            if not (fit > LEAST_FITS[turn] and significance > LEAST_SIGNIFICANCES[turn]):
                 break
             x = min(max(x + xu * u1 + xv * v1, 0.0), field.shape[1] - 1.0)
             y = min(max(y + yu * u1 + yv * v1, 0.0), field.shape[0] - 1.0)

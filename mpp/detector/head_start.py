@@ -18,7 +18,7 @@ from mpp.detector.workers import stop_if_abandoned
 from mpp.sampler.process import Process
 from mpp.shapes.objects import Objects
 
-GUESSES = 8  # At most, for each object that a birth map expects.
+GUESSES = 16  # At most, for each object that a birth map expects.
 STAGES = (0.25, 0.3, 0.45)  # Shares of the descent; after each, the hopeless are dropped.
 BATCH = 2000  # Shapes that descend between two chances to stop.
 OBLONG = 1.5  # From this aspect on, a shape may be two that touch.
