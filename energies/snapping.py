@@ -28,7 +28,7 @@ MOST_STEPS = 5  # Along a ray, on either side of the outline.
 LEAST_FITS = np.array([0.2, 0.22, 0.24, 0.26, 0.28, 0.3])  # By round, to go on.
 LEAST_SIGNIFICANCES = np.array([-np.inf, 1.0, 2.5, 3.5, 4.0, 4.5])
 LUCK = 0.6  # By chance alone, an ellipse fits better by this over its radius.
-POOR_FIT, SURE_FIT = 0.28, 0.55
+POOR_FIT, SURE_FIT = 0.22, 0.55
 
 Floats = tuple[float, ...]
 SNAPPED = np.dtype([(name, "f8") for name in ("x", "y", "a", "b", "angle", "fit", "significance")])
