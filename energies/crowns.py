@@ -42,11 +42,7 @@ class Drop(NamedTuple):
     most: float
 
     def unary(self, shape: Body) -> float:
-        core, total = _core(self.field, shape), 0.0
-        for k in range(RAYS):
-            x, y, _, _ = _ray(shape, k, AROUND)
-            total += min(core - bilinear(self.field, x, y, 0), self.most)
-        return total / RAYS
+        return _drop(self.field, self.most, shape)
 
     def bounds(self) -> Bounds:
         return -2.0, self.most
@@ -61,13 +57,7 @@ class Outward(NamedTuple):
     doubled: bool
 
     def unary(self, shape: Body) -> float:
-        total = 0.0
-        for k in range(RAYS):
-            x, y, dx, dy = _ray(shape, k, self.distance)
-            if self.doubled:
-                dx, dy = dx * dx - dy * dy, 2 * dx * dy
-            total += bilinear(self.field, x, y, 0) * dx + bilinear(self.field, x, y, 1) * dy
-        return total / RAYS
+        return _outward(self.field, self.distance, self.doubled, shape)
 
     def bounds(self) -> Bounds:
         return -1.0, 1.0
@@ -147,6 +137,26 @@ def _core(field: np.ndarray, shape: Body) -> float:
     for k in range(RAYS):
         x, y, _, _ = _ray(shape, k, 0.25 if k % 4 == 0 else 0.6)
         total += bilinear(field, x, y, 0)
+    return total / RAYS
+
+
+@called
+def _drop(field: np.ndarray, most: float, shape: Body) -> float:
+    core, total = _core(field, shape), 0.0
+    for k in range(RAYS):
+        x, y, _, _ = _ray(shape, k, AROUND)
+        total += min(core - bilinear(field, x, y, 0), most)
+    return total / RAYS
+
+
+@called
+def _outward(field: np.ndarray, distance: float, doubled: bool, shape: Body) -> float:
+    total = 0.0
+    for k in range(RAYS):
+        x, y, dx, dy = _ray(shape, k, distance)
+        if doubled:
+            dx, dy = dx * dx - dy * dy, 2 * dx * dy
+        total += bilinear(field, x, y, 0) * dx + bilinear(field, x, y, 1) * dy
     return total / RAYS
 
 
