@@ -4,6 +4,7 @@
 
 DATA has a folder for each set, with the images and their truth. That of nuclei, particles and rods
 also has a hints.csv, with the columns image, polarity and radius. Craters are synthetic.
+The halves of a set are its alternate rows.
 """
 
 import argparse
@@ -131,8 +132,8 @@ def report(cases: list[Case], kind: Set, arguments: argparse.Namespace) -> None:
     first, label = seeds[0], kind.preset + ", hinted" * kind.hinted
     show(label, first, kind)
     if kind.hinted:
-        show("  tuned half", first[::2], kind)
-        show("  other half", first[1::2], kind)
+        show("  first half", first[::2], kind)
+        show("  second half", first[1::2], kind)
         show("  every fourth image", first[::4], kind)
         if small := [outcome for outcome in first if outcome.pixels == 256**2]:
             show("  images of 256 x 256", small, kind)
@@ -144,7 +145,7 @@ def report(cases: list[Case], kind: Set, arguments: argparse.Namespace) -> None:
     if kind.hinted:
         plain = run(cases, kind, preset=kind.preset)
         show(f"{kind.preset}, no hint", plain, kind)
-        show("  other half", plain[1::2], kind)
+        show("  second half", plain[1::2], kind)
 
 
 def report_fit(cases: list[Case], kind: Set, preset: str) -> None:

@@ -32,7 +32,7 @@ def foliage(scene: Scene) -> np.ndarray:
     if in_colour(scene):
         bright, yellow, _ = scene.map(colours)
         leafy, stands = np.tanh(0.7 * yellow + 0.07 * bright), scene.map(standing)
-        return leafy + stands**4 * (np.sign(stands) - leafy)
+        return leafy + abs(stands) ** 3 * (np.sign(stands) - leafy)
     relief = scene.grey - ndimage.gaussian_filter(scene.grey, 1.5 * scene.radius)
     spread = np.sqrt(ndimage.gaussian_filter(relief**2, 1.5 * scene.radius) + SHRUB**2)
     return np.tanh(0.7 * relief / spread)
@@ -90,7 +90,7 @@ def _shade_level(samples: list[Scene]) -> tuple[float, float]:
     """The light that parts shade from sun, and how sharply. Dark crowns on a lawn are no shade."""
     values = pooled(samples, [sample.map(_opponents)[LIGHT] for sample in samples])
     mean, spread = _colour_levels(samples)[:, LIGHT]
-    level = min(mean - spread / 2, max(1.8 * np.quantile(values, 0.02), 0.4 * mean))
+    level = min(mean - spread / 2, max(1.6 * np.quantile(values, 0.02), 0.4 * mean))
     return float(level), float(min(spread / 2, abs(level) / 4) + 1e-30)
 
 
