@@ -52,17 +52,21 @@ def fit(
     subjects = Subjects(images, reading, evidence, evidence_channel, truth)
     examples = _examples(subjects, start, seed)
     folds = _folds(examples)
-    rests = [[each for other in folds if other is not fold for each in other] for fold in folds]
     with Workers(jobs) as workers:
-        before = Tally.total(list(workers.map(lambda each: each.tally(start), examples)))
-        *trained, learnt = workers.map(lambda some: train(start, some), [*rests, examples])
-        tests = [(each, own) for own, fold in zip(trained, folds, strict=True) for each in fold]
-        after = Tally.total(list(workers.map(lambda test: test[0].tally(test[1]), tests)))
-    improved = _is_clear_gain(before, after) and learnt != start
-    chosen = _calibrated(learnt if improved else start, examples)
+        starting = list(workers.map(lambda fold: _tally(fold, start), folds))
+        held_out = list(workers.map(lambda fold: _held_out(fold, folds, start), folds))
+        before, after = Tally.total(starting), Tally.total(held_out)
+        if not (before.matched or after.matched):
+            raise InputError(
+                f"No object that the model finds matches one in {truth}, even after fitting. "
+                "Check the labels' coordinates and --channel, or start from another --preset."
+            )
+        gain = is_clear_gain(starting, held_out)
+        learnt = train(start, examples, workers.map) if gain else start
+    chosen = _calibrated(learnt, examples)
     _warn_of_wrong_estimates(chosen, examples)
     names = tuple(example.subject.stem for example in examples)
-    return Fit(chosen, start, improved, before, after, names, seed)
+    return Fit(chosen, start, learnt != start, before, after, names, seed)
 
 
 def _examples(subjects: Subjects, start: Model, seed: int) -> list[Example]:
@@ -92,9 +96,25 @@ def _folds(examples: list[Example]) -> list[list[Example]]:
     return [parts[first::FOLDS] for first in range(min(FOLDS, len(parts)))]
 
 
-def _is_clear_gain(before: Tally, after: Tally) -> bool:
-    """A count of errors moves by about half its square root from one seed to the next."""
-    return after.errors < before.errors - math.sqrt(before.errors) / 2
+def _tally(fold: list[Example], model: Model) -> Tally:
+    return Tally.total([example.tally(model) for example in fold])
+
+
+def _held_out(fold: list[Example], folds: list[list[Example]], start: Model) -> Tally:
+    """The fold under a model that has learnt everything, sizes too, from the others alone."""
+    others = [example for other in folds if other is not fold for example in other]
+    return _tally(fold, train(start, others))
+
+
+def is_clear_gain(starting: list[Tally], held_out: list[Tally]) -> bool:
+    """Fewer errors in most folds, by more than luck in all, and not won by finding nothing."""
+    before, after = Tally.total(starting), Tally.total(held_out)
+    wins = sum(new.errors < old.errors for old, new in zip(starting, held_out, strict=True))
+    return (
+        wins > len(starting) / 2
+        and after.errors < before.errors - math.sqrt(before.errors)
+        and after.f1 > before.f1
+    )
 
 
 def _calibrated(model: Model, examples: list[Example]) -> Model:

@@ -10,7 +10,7 @@ import tomlkit
 
 from energies.errors import InputError
 from mpp.detector.model import Model
-from mpp.detector.model_file import model_toml
+from mpp.detector.model_file import model_toml, preset_names, preset_path
 from mpp.io.atomic import atomic, prepare_folder
 from mpp.study.fit_examples import Tally
 from mpp.study.fit_weights import is_scalable
@@ -51,8 +51,11 @@ class Fit:
         origin = f"{SIGNATURE} {version('mpp-detect')} with seed {self.seed}, from {names}."
         header = textwrap.wrap(origin, 98, subsequent_indent="# ", break_on_hyphens=False)
         header += ["#", *(f"# {line}" for line in str(self).splitlines())]
-        document = tomlkit.parse(model_toml(self.model))
+        document: Any = tomlkit.parse(model_toml(self.model))
         _note_changes(document, self.start.to_dict())
+        for name, meaning in _meanings(self.start).items():
+            item = document["parameters"].item(name)
+            item.comment("; ".join(filter(None, [item.trivia.comment, meaning])))
         with atomic(path) as draft:
             text = "\n".join([*header, "", tomlkit.dumps(document)])
             draft.write_text(text, encoding="utf-8")
@@ -79,6 +82,19 @@ def check_destination(path: Path) -> None:
         with path.open("rb") as file:
             if file.read(len(SIGNATURE)) != SIGNATURE.encode():
                 raise InputError(f"{path} exists and is not from mpp fit. Choose another name.")
+
+
+def _meanings(model: Model) -> dict[str, str]:
+    """The comments on the parameters in the preset that has this energy, if one has."""
+    for name in preset_names():
+        preset: Any = tomlkit.parse(preset_path(name).read_bytes())
+        if preset["unary"] == model.unary:
+            table = preset["parameters"]
+            comments = {
+                key: table.item(key).trivia.comment for key in table if key in model.parameters
+            }
+            return {key: comment.lstrip("# ") for key, comment in comments.items() if comment}
+    return {}
 
 
 def _note_changes(table: Any, before: dict[str, Any]) -> None:

@@ -1,25 +1,28 @@
 """Learn a model from examples: fit, detect, and fit again with the mistakes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from mpp.detector.model import Model
 from mpp.detector.tiles import Found
 from mpp.study.fit_contests import Contests
-from mpp.study.fit_examples import Example
+from mpp.study.fit_examples import Example, Tally
 from mpp.study.fit_logistic import logistic_fit
 from mpp.study.fit_sizes import with_sizes, without_wrong_estimates
 from mpp.study.fit_weights import is_scalable, scaled, unary_weights, weighted
 
-ROUNDS = 3
+ROUNDS = 2
 FREEDOM, LEAST_FREEDOM = 1.5, 0.03
 REFITS = 3  # The weights decide which shapes compete, so the two are settled in turns.
 CROWD = 60  # Objects of one image are alike: beyond so many, each counts for less.
 
 
-def train(start: Model, examples: Sequence[Example]) -> Model:
-    """The model with the fewest errors on `examples`, of `start` and those of each round."""
+def train(start: Model, examples: Sequence[Example], share_out: Callable = map) -> Model:
+    """The model with the best F1 on `examples`, of `start` and those of each round.
+
+    share_out  a `map` that may run the detections side by side
+    """
     if not any(len(example.labels) for example in examples):
         return start
     tried = [without_wrong_estimates(start, examples)]
@@ -28,7 +31,8 @@ def train(start: Model, examples: Sequence[Example]) -> Model:
     candidates: dict[Example, list[Found]] = {
         example: [] for example in examples if example.workspace(example.corrected(sized)).radius
     }
-    freedom = _freedom(tried[0], examples)
+    tallies = [_tallies(tried[0], examples, share_out)]
+    freedom = _freedom(tallies[0])
     for _ in range(ROUNDS if candidates else 0):
         contests = {}
         for example, known in candidates.items():
@@ -37,19 +41,18 @@ def train(start: Model, examples: Sequence[Example]) -> Model:
             contests[example] = Contests(Found.join(known), sized, example.workspace(own))
         model = _refitted(sized, contests, freedom)
         tried.append(model)
-    return min(reversed(tried), key=lambda model: _errors(model, examples))
+        tallies.append(_tallies(model, examples, share_out))
+    return tried[np.argmax([Tally.total(each).f1 for each in tallies])]
 
 
-def _errors(model: Model, examples: Sequence[Example]) -> int:
-    return sum(example.tally(example.corrected(model)).errors for example in examples)
+def _tallies(model: Model, examples: Sequence[Example], share_out: Callable) -> list[Tally]:
+    return list(share_out(lambda example: example.tally(example.corrected(model)), examples))
 
 
-def _freedom(model: Model, examples: Sequence[Example]) -> float:
+def _freedom(tallies: Sequence[Tally]) -> float:
     """The worse a model does on the median image, the further its weights may move."""
-    scores = [
-        example.tally(example.corrected(model)).f1 for example in examples if len(example.labels)
-    ]
-    return max(FREEDOM * (1 - float(np.median(scores))), LEAST_FREEDOM)
+    typical = float(np.median([tally.f1 for tally in tallies if tally.true]))
+    return max(FREEDOM * (1 - typical), LEAST_FREEDOM)
 
 
 def _refitted(model: Model, contests: Mapping[Example, Contests], freedom: float) -> Model:

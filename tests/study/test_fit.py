@@ -38,6 +38,11 @@ def mixed(seed, zoom=1.0, dark=False):
     return 2000 - picture if dark else picture, np.column_stack([centres, sizes / 2])[:10]
 
 
+def side_by_side():
+    (left, discs), (right, others) = mixed(1), mixed(2)
+    return np.hstack([left, right]), np.vstack([discs, others + np.array([SHAPE[1], 0, 0])])
+
+
 def write(name, picture, discs, kind="labels", **tiff):
     samples.tiff(f"{name}.tif", picture, **tiff)
     x, y, radius = discs.T
@@ -98,11 +103,11 @@ def test_the_command_writes_a_file_that_gives_the_same_objects():
 
 
 def test_one_image_is_cross_validated_by_halves():
-    write("a", *mixed(1))
+    write("a", *side_by_side())
     Path("truth/a.tif").rename("a_masks.tif")  # Beside the image, as Cellpose has it.
     fitted = mpp.fit(".", ".")
-    assert fitted.before == Tally(true=10, found=20, matched=10)
-    assert fitted.after.true == 10
+    assert fitted.before == Tally(true=20, found=40, matched=20)
+    assert fitted.after.true == 20
     assert fitted.improved
 
 
@@ -124,26 +129,35 @@ def test_the_cross_validation_does_not_see_the_image_that_it_scores():
 
 def test_an_empty_image_teaches_too_and_noise_stays_empty():
     noise = scenes.discs([], SHAPE, noise=30)
-    images = [write("a", *mixed(1)), write("empty", noise, np.empty((0, 3)))]
+    images = [write("a", *side_by_side()), write("empty", noise, np.empty((0, 3)))]
     fitted = mpp.fit(images, "truth")
     assert fitted.improved
     assert len(mpp.detect(noise, fitted.model, diameter=18)) == 0
 
 
-def test_estimates_that_are_always_wrong_are_fixed_in_the_images_unit():
-    """Large bright discs stand out, but the labels are on small dark ones."""
+def small_among_large(contrast):
+    """Two magnifications of large bright discs that stand out, with labels on six of 10 um."""
     images = []
-    for seed, zoom in (1, 1.0), (2, 1.3):
+    for seed, zoom in (1, 1.0), (2, 1.6):
         centres = np.random.default_rng(seed).permutation(scenes.lattice(SHAPE, 40, 2, seed)) * zoom
         shape = [round(side * zoom) for side in SHAPE]
         picture = scenes.discs(centres[6:], shape, 30 * zoom, background=500, seed=seed)
-        picture -= scenes.discs(centres[:6], shape, 10 * zoom, background=0, value=300, noise=0)
+        picture += scenes.discs(centres[:6], shape, 10 * zoom, background=500, value=500 + contrast)
         small = np.column_stack([centres[:6], np.full(6, 5 * zoom)])
         scale = {"imagej": True, "resolution": (zoom, zoom), "metadata": {"unit": "um"}}
         images.append(write(f"a{seed}", picture, small, **scale))
-    fitted = mpp.fit(images, "truth")
+    return images
+
+
+def test_a_polarity_that_is_always_estimated_wrongly_is_fixed():
+    fitted = mpp.fit(small_among_large(-300), "truth")
     assert (fitted.before.matched, fitted.after.matched) == (0, 12)
     assert fitted.model.polarity == "dark"
+
+
+def test_a_diameter_that_is_always_estimated_wrongly_is_fixed_in_the_images_unit():
+    fitted = mpp.fit(small_among_large(300), "truth")
+    assert fitted.after.f1 > 0.9 > fitted.before.f1
     assert float(fitted.model.diameter.removesuffix("um")) == pytest.approx(10, rel=0.05)
 
 
@@ -155,6 +169,26 @@ def test_sizes_widen_to_the_labels_about_the_users_diameter():
     assert fitted.model.diameter == 20
     assert fitted.model.sizes.spread == pytest.approx((0.6 / 1.25, 2 * 1.25), rel=0.05)
     scenes.assert_found(mpp.detect(picture, fitted.model).objects)
+
+
+def test_labels_in_the_wrong_place_do_not_give_a_model_that_finds_nothing():
+    picture, discs = mixed(1)
+    with pytest.raises(InputError, match="Check the labels' coordinates"):
+        mpp.fit(write("a", picture, discs + np.array([20, 20, 0]), "polygons"), "truth")
+
+
+@pytest.mark.parametrize(
+    ("found", "matched", "clear"),
+    [
+        ((20, 20, 30), (10, 10, 10), True),
+        ((29, 29, 29), (10, 10, 10), False),  # Luck.
+        ((10, 30, 30), (10, 10, 10), False),  # One image alone.
+        ((0, 0, 0), (0, 0, 0), False),  # Fewer errors, by finding nothing.
+    ],
+)
+def test_only_a_clear_gain_replaces_the_starting_model(found, matched, clear):
+    held_out = [Tally(10, *counts) for counts in zip(found, matched, strict=True)]
+    assert fitting.is_clear_gain([Tally(10, 30, 10)] * 3, held_out) == clear
 
 
 def test_too_few_labels_and_too_many_pixels_are_refused(monkeypatch):
