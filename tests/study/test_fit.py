@@ -38,9 +38,11 @@ def mixed(seed, zoom=1.0, dark=False):
     return 2000 - picture if dark else picture, np.column_stack([centres, sizes / 2])[:10]
 
 
-def side_by_side():
-    (left, discs), (right, others) = mixed(1), mixed(2)
-    return np.hstack([left, right]), np.vstack([discs, others + np.array([SHAPE[1], 0, 0])])
+def mirrored():
+    """Two halves with as many discs and ovals in each."""
+    picture, discs = mixed(1)
+    images = discs * (-1, 1, 1) + (2 * SHAPE[1] - 1, 0, 0)
+    return np.hstack([picture, picture[:, ::-1]]), np.vstack([discs, images])
 
 
 def write(name, picture, discs, kind="labels", **tiff):
@@ -103,7 +105,7 @@ def test_the_command_writes_a_file_that_gives_the_same_objects():
 
 
 def test_one_image_is_cross_validated_by_halves():
-    write("a", *side_by_side())
+    write("a", *mirrored())
     Path("truth/a.tif").rename("a_masks.tif")  # Beside the image, as Cellpose has it.
     fitted = mpp.fit(".", ".")
     assert fitted.before == Tally(true=20, found=40, matched=20)
@@ -129,7 +131,7 @@ def test_the_cross_validation_does_not_see_the_image_that_it_scores():
 
 def test_an_empty_image_teaches_too_and_noise_stays_empty():
     noise = scenes.discs([], SHAPE, noise=30)
-    images = [write("a", *side_by_side()), write("empty", noise, np.empty((0, 3)))]
+    images = [write("a", *mirrored()), write("empty", noise, np.empty((0, 3)))]
     fitted = mpp.fit(images, "truth")
     assert fitted.improved
     assert len(mpp.detect(noise, fitted.model, diameter=18)) == 0
