@@ -16,6 +16,7 @@ from energies.scene import Scene
 from energies.slopes import TINY, blur, denoised, masked_field, noise_level, pooled, window
 
 INNER_POINTS, OUTER_POINTS = 12, 16
+DOUBT = 3.0  # An improbable patch must lose, however good its outline.
 
 
 @unary
@@ -48,7 +49,7 @@ def foreground(image: Scene | np.ndarray) -> Term:
 
 
 def probable(image: Scene | np.ndarray, level: float = 0.5) -> Term:
-    """As `foreground`, for an image of probabilities: 1 well above `level`, −1 well below."""
+    """As `foreground`, for an image of probabilities: 1 well above `level`, −3 well below."""
     if not 0 < level < 1:
         raise InputError(f"level={level} is not a probability: give a value between 0 and 1.")
     scene = Scene.of(image)
@@ -75,7 +76,8 @@ def _foreground_field(scene: Scene) -> np.ndarray:
 
 
 def _probable_field(scene: Scene, level: float) -> np.ndarray:
-    return masked_field(scene, np.tanh(3 * (scene.grey - level) / min(level, 1 - level)))
+    belief = np.tanh(6 * (scene.grey - level) / min(level, 1 - level))
+    return masked_field(scene, np.where(belief < 0, DOUBT * belief, belief))
 
 
 def _brightness_field(scene: Scene) -> np.ndarray:

@@ -25,6 +25,8 @@ SIGNS: dict[Polarity, int] = {"bright": 1, "dark": -1}
 SEED_RADIUS, LEAST_RADIUS, MOST_RADIUS = 7.0, 4.5, 16.0
 FINEST_RADIUS = 1.5  # The first octave has no finer one to leave small objects to.
 PLAUSIBLE_FIT = 0.33
+# Each octave down has four times as many places where texture may fit, so it must fit better.
+RARE_RADIUS, STRICTER = 32.0, 0.025
 BLOB = np.dtype([(name, "f8") for name in ("x", "y", "radius", "quality")])
 
 
@@ -61,7 +63,7 @@ def estimate(
 
 
 def _evidence(blobs: np.ndarray) -> np.ndarray:
-    return blobs["quality"] ** 2 * blobs["radius"]
+    return blobs["quality"] ** 2 * blobs["radius"] ** 0.75
 
 
 def _typical_radius(blobs: np.ndarray) -> float:
@@ -111,7 +113,8 @@ def _plausible(ellipses: np.ndarray, low: float, high: float, pixel: float) -> n
     blobs = np.empty(len(ellipses), BLOB)
     blobs["x"], blobs["y"] = (ellipses["x"] + 0.5) * pixel, (ellipses["y"] + 0.5) * pixel
     blobs["radius"] = radius * pixel
-    blobs["quality"] = ellipses["fit"] - PLAUSIBLE_FIT
+    octaves_below = np.log2(np.maximum(RARE_RADIUS / blobs["radius"], 1))
+    blobs["quality"] = ellipses["fit"] - PLAUSIBLE_FIT - STRICTER * octaves_below
     sure = (blobs["quality"] > 0) & (ellipses["significance"] > SIGNIFICANT)
     return blobs[sure & (radius > low) & (radius < high)]
 
