@@ -59,6 +59,8 @@ def as_text(text: str) -> str:
 def _cells(values: Any) -> list[str]:
     if isinstance(values, np.ndarray) and values.dtype.kind == "f" and not np.isnan(values).any():
         return list(map("%.10g".__mod__, values.tolist()))
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
+        return list(map(str, values.tolist()))
     return list(map(_cell, values.tolist() if isinstance(values, np.ndarray) else values))
 
 
