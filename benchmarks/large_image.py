@@ -95,9 +95,11 @@ def detect_on_dask(image: Path, *settings: str) -> Usage:
 
 
 def print_seams(result: mpp.Result, centres: np.ndarray) -> None:
-    """Recall and surplus objects within a radius of a seam or a window's edge, and elsewhere."""
+    """Recall and surplus objects within a radius of any edge of a tile, and elsewhere."""
     workspace = workspace_of(result)
-    boxes = [box for t in plan_tiles(workspace, workspace.model) for box in (t.core, t.window)]
+    boxes = [
+        box for t in plan_tiles(workspace, workspace.model) for box in (t.core, t.claim, t.window)
+    ]
     lines = np.unique([(box.left, box.left + box.width) for box in boxes])[1:-1]
     found = result.objects.rows[:, :2]
     distance, nearest = KDTree(found).query(centres)

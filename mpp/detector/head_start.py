@@ -42,7 +42,7 @@ def head_start(
 
 
 def _allowed(rows: np.ndarray, process: Process) -> Objects:
-    """The rows (x, y, a, b, angle) that lie in the window, brought within the first shape's sizes."""
+    """The rows (x, y, a, b, angle) in the window, brought within the first shape's sizes."""
     left, top, right, bottom = process.window
     x, y, a, b, angle = rows.T
     shape, within = process.shapes[0], np.array([1 + 1e-6, 1 - 1e-6])

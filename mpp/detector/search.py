@@ -23,7 +23,6 @@ from mpp.shapes.objects import ELLIPSE, Objects
 
 MAX_TILE_PIXELS = 2**25
 MERGE_GAP = 0.25  # In working pixels.
-OVERLAP = 2.0  # In typical radii.
 
 
 class Snapshot(NamedTuple):
@@ -102,7 +101,7 @@ def plan_tiles(workspace: Workspace, model: Model) -> list[Tile]:
     remedy = "That needs a Poisson count, and a binary energy that is 0 for objects far apart."
     if process.far == 0 and model.count.law == "poisson":
         context = max(model.image.context * radius, process.reach / 2)
-        tiles = cut(shape, OVERLAP * radius, context, process.reach)
+        tiles = cut(shape, radius, context, process.reach)
         remedy = "The largest objects allowed are too large for that: narrow the range of sizes."
     if max(tile.box.height * tile.box.width for tile in tiles) > MAX_TILE_PIXELS:
         raise InputError(
@@ -163,13 +162,13 @@ def _measured(objects: Objects, unary: np.ndarray, problem: Problem, tile: Tile)
 
 
 def _neighbours(task: _Task, process: Process) -> tuple[Objects | None, Objects | None]:
-    """All that lies in or near the window, and the part outside it, in the scene's pixels."""
+    """All that lies in or near the window, and the part that stays, in the scene's pixels."""
     if task.near is None:
         return None, None
     window = task.tile.window
     near = task.near[window.holds(task.near, margin=process.reach)]
     in_scene = _shifted(near, task.tile.box, -1)
-    return in_scene, in_scene[~window.holds(near)]
+    return in_scene, in_scene[~task.tile.claim.holds(near)]
 
 
 def _shifted(objects: Objects, box: Box, sign: int) -> Objects:

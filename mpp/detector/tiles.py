@@ -1,8 +1,8 @@
 """Cut a large image into tiles, and keep the objects of overlapping tiles consistent.
 
-Each tile anneals its window anew with every object outside it held fixed, and replaces what the
-window held. Windows overlap, so each object is last decided by a tile that has it well inside or
-knows all its neighbours: a seam can neither double nor drop one.
+Each tile removes the objects in its claim, and anneals its window with all others held fixed.
+Claims overlap, so what a tile made of an object beyond its window is replaced. A window is wider
+than its claim, so what is removed can be found again: a seam neither doubles nor drops an object.
 """
 
 import math
@@ -17,6 +17,7 @@ from mpp.detector.resample import Box, partition
 from mpp.shapes.objects import Objects
 
 TILE_SIDE = 1024
+CLAIM, OVERLAP = 2, 3  # How far a claim and a window go beyond the core, in typical radii.
 SCORE = " score"  # A column of `Found`. No measure of a model has this name.
 
 
@@ -24,18 +25,20 @@ class Tile(NamedTuple):
     """Boxes in working pixels, each within the next.
 
     core    its share of the image; the cores of all tiles are a partition
+    claim   where it replaces the objects of earlier tiles
     window  where it places centres
     box     the pixels that its energies see
     """
 
     place: tuple[int, int]
     core: Box
+    claim: Box
     window: Box
     box: Box
 
     @classmethod
     def only(cls, whole: Box) -> "Tile":
-        return cls((0, 0), whole, whole, whole)
+        return cls((0, 0), whole, whole, whole, whole)
 
     @property
     def colour(self) -> tuple[int, int]:
@@ -48,14 +51,14 @@ class Tile(NamedTuple):
         return product((row - 1, row, row + 1), (column - 1, column, column + 1))
 
 
-def cut(shape: tuple[int, int], overlap: float, context: float, reach: float) -> list[Tile]:
+def cut(shape: tuple[int, int], radius: float, context: float, reach: float) -> list[Tile]:
     """Tiles of nearly equal size. They depend on the image and the model, and on nothing else."""
-    overlap, context = math.ceil(overlap), math.ceil(context)
+    claimed, overlap, context = map(math.ceil, (CLAIM * radius, OVERLAP * radius, context))
     side = max(TILE_SIDE, 2 * (2 * overlap + reach))
     tiles = []
     for place, core in partition(shape, side).items():
-        window = core.grown(overlap, shape)
-        tiles.append(Tile(place, core, window, window.grown(context, shape)))
+        claim, window = core.grown(claimed, shape), core.grown(overlap, shape)
+        tiles.append(Tile(place, core, claim, window, window.grown(context, shape)))
     return tiles
 
 
@@ -98,7 +101,7 @@ class Mosaic:
         for place in tile.around:
             if place in self._pieces:
                 piece = self._pieces[place]
-                self._pieces[place] = piece[~tile.window.holds(piece.objects)]
+                self._pieces[place] = piece[~tile.claim.holds(piece.objects)]
         self._pieces[tile.place] = found
 
     def whole(self) -> Found:

@@ -22,7 +22,7 @@ def small_tiles(monkeypatch):
 @pytest.mark.parametrize("shape", [(64, 70_000), (1536, 1536), (5000, 3100)])
 @pytest.mark.parametrize("reach", [50, 700])
 def test_cores_cover_the_image_and_a_wave_never_interacts(shape, reach):
-    cut = tiles.cut(shape, overlap=24, context=72, reach=reach)
+    cut = tiles.cut(shape, radius=12, context=72, reach=reach)
     assert sum(tile.core.height * tile.core.width for tile in cut) == shape[0] * shape[1]
     for wave in tiles.waves(cut):
         for one, other in combinations((np.array(tile.window) for tile in wave), 2):
@@ -51,6 +51,14 @@ def test_the_energy_counts_pairs_across_seams_once():
     pairs = build(workspace.model, workspace).process.links(result.objects)[2].sum()
     assert result.run["tiles"] > 1 and pairs > 0
     assert result.run["energy"] == pytest.approx(pairs - result.scores.sum())
+
+
+@pytest.mark.usefixtures("small_tiles")
+@pytest.mark.parametrize("depth", [tiles.CLAIM, tiles.OVERLAP])
+def test_objects_on_the_edge_of_a_later_tile_are_not_lost(depth):
+    edges = 320 - 10 * depth - 0.5, 640 + 10 * depth - 0.5
+    centres = [(x + dx, 15 + 26 * k) for x in edges for k, dx in enumerate(np.linspace(-1, 1, 15))]
+    scenes.assert_found(mpp.detect(scenes.discs(centres, (400, 960)), **OPTIONS).objects, centres)
 
 
 def test_a_sparse_field_gives_what_a_tight_crop_does():

@@ -125,7 +125,7 @@ PROBABILITIES = [
 ]
 
 
-@pytest.mark.parametrize(("rule", "probability"), PROBABILITIES, ids=str)
+@pytest.mark.parametrize(("rule", "probability"), PROBABILITIES)
 def test_a_budget_decides_as_the_rules_formula_does(rule, probability):
     rng = np.random.default_rng(0)
     for u, ratio, d in zip(

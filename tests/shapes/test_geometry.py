@@ -44,7 +44,7 @@ def assert_overlaps_match_shapely(first, second, tolerance):
     assert ours == pytest.approx(overlaps(second, first), rel=1e-12)
 
 
-@pytest.mark.parametrize("kinds", itertools.combinations_with_replacement(KINDS, 2), ids=str)
+@pytest.mark.parametrize("kinds", [*itertools.combinations_with_replacement(KINDS, 2)], ids=str)
 def test_overlap_matches_shapely(kinds):
     tolerance = 1e-9 if min(kinds) > 1 else 2e-3 if kinds in {(0, 1), (1, 1)} else 1e-5
     first, second = (random_objects(kind, 200, seed) for seed, kind in enumerate(kinds))
