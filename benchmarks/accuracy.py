@@ -19,12 +19,12 @@ from typing import Any
 import numpy as np
 
 import mpp
-from mpp.detector.model_file import load_model
+from mpp.detector.models.model_file import load_model
 from mpp.io.readers import list_images
 from mpp.io.tables import read_csv
-from mpp.study.evaluate import pool
-from mpp.study.matching import Comparison, compare
-from mpp.study.truth import Drawn, clipped, read_truth
+from mpp.study.scoring.evaluate import pool
+from mpp.study.scoring.matching import Comparison, compare
+from mpp.study.scoring.truth import Drawn, clipped, read_truth
 
 LESSONS, CHOICES = 3, 3  # Images to fit on, and how many choices of them.
 RELIEFS = {  # The sun's azimuth and elevation, the ground's slope, and the noise.

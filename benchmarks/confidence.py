@@ -19,12 +19,12 @@ import numpy as np
 from accuracy import SETS, Case, cases_in, synthetic_craters
 
 import mpp
-from mpp.detector.confidence import reweighed
-from mpp.detector.model import Confidence
+from mpp.detector.models.model import Confidence
+from mpp.detector.searching.confidence import reweighed
 from mpp.detector.workers import Workers
-from mpp.study.calibration import calibrate
-from mpp.study.matching import compare
-from mpp.study.truth import Drawn, Truth, read_truth
+from mpp.study.fitting.calibration import calibrate
+from mpp.study.scoring.matching import compare
+from mpp.study.scoring.truth import Drawn, Truth, read_truth
 
 BINS = 10
 TIMED = 4  # One image in so many is also detected without confidence.

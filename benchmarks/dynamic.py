@@ -21,11 +21,11 @@ from scipy.ndimage import gaussian_filter
 from skimage.draw import disk
 
 import mpp
-from mpp.detector.confidence import with_confidence
-from mpp.detector.outputs import write_outputs
-from mpp.detector.result_file import load
-from mpp.detector.tiles import SCORE, Found
-from mpp.detector.workspace import prepare
+from mpp import load
+from mpp.detector.preparing.workspace import prepare
+from mpp.detector.results.outputs import write_outputs
+from mpp.detector.searching.confidence import with_confidence
+from mpp.detector.searching.tiles import SCORE, Found
 from mpp.dynamic import grid_edges, ising
 
 COUPLING, UPDATES, EDITS = 0.05, 20_000, 200

@@ -22,9 +22,9 @@ import rasterio
 from scipy.spatial import KDTree
 
 import mpp
-from mpp.detector.detect import workspace_of
-from mpp.detector.result_file import load
-from mpp.detector.search import plan_tiles
+from mpp import load
+from mpp.detector.editing.reopen import workspace_of
+from mpp.detector.searching.search import plan_tiles
 
 PITCH, JITTER, RADIUS, BLOCK = 44.7, 11, 10, 512
 SMALL_SIDE = 2000

@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 import rasterio
 
-from mpp.detector.outputs import FORMATS, RESULT
-from mpp.detector.result import Result
-from mpp.detector.result_file import load
-from mpp.detector.summary import update_batch_tables, write_batch_tables
+from mpp import Result, load
+from mpp.detector.results.outputs import FORMATS, RESULT
+from mpp.detector.results.summary import update_batch_tables, write_batch_tables
 from mpp.io.image import open_image
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
 

@@ -29,7 +29,10 @@ def ellipses(count: int = 200, side: int = 512) -> np.ndarray:
 
 def timed_sweep(image: np.ndarray | str, jobs: int) -> tuple[float, float]:
     """The seconds in all, and those of annealing."""
-    with tempfile.TemporaryDirectory() as folder, mock.patch("mpp.study.sweep_outputs.write_sweep"):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch("mpp.study.sweeping.outputs.write_sweep"),
+    ):
         start = time.perf_counter()
         table = mpp.sweep(image, GRID, output=folder, jobs=jobs)
         return time.perf_counter() - start, table["seconds"].sum(skipna=False)

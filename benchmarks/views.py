@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import mpp
-from mpp.detector.result import Result
+from mpp import Result
 from mpp.io.image import open_image
 from mpp.shapes.objects import ELLIPSE, Objects
 

@@ -40,9 +40,9 @@ def detect(
 
     Run it again to finish a batch that was stopped: what is done already is kept.
     """
-    from mpp.detector.batch import Batch, Request
-    from mpp.detector.folder import Folder
-    from mpp.detector.outputs import format_names
+    from mpp.detector.batches.batch import Batch, Request
+    from mpp.detector.batches.folder import Folder
+    from mpp.detector.results.outputs import format_names
     from mpp.detector.workers import Workers
 
     batch = Batch(images, Request(**request), Folder(output, format_names(formats)))
@@ -54,7 +54,7 @@ def detect(
 
 
 def _film(path: Path, images: int) -> Any:
-    from mpp.detector.film import Film
+    from mpp.detector.views.film import Film
     from mpp.io.atomic import prepare_folder
 
     if images > 1 or path.suffix.lower() != ".gif":

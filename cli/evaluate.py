@@ -23,7 +23,7 @@ def evaluate(
     results: tuple[Path, ...], truth: Path, iou: float, boxes: bool, as_json: bool
 ) -> None:
     """Score result files, or folders of them, against the true objects."""
-    from mpp.study.evaluate import evaluate
+    from mpp.study.scoring.evaluate import evaluate
 
     scores = evaluate(results, truth, iou, boxes)
     if as_json:

@@ -31,8 +31,8 @@ def fit(output: Path, reading: dict[str, Any], **request: Any) -> None:
     It starts from the default model, a preset or a model file, and keeps that model's sizes and
     weights unless cross-validation shows a gain.
     """
-    from mpp.study.fit import fit
-    from mpp.study.fit_report import check_destination
+    from mpp.study.fitting.fit import fit
+    from mpp.study.fitting.report import check_destination
 
     check_destination(output)
     outcome = fit(**reading, **request)

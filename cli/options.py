@@ -67,7 +67,7 @@ def _group(name: str, combine: Callable[..., Any], **options: dict[str, Any]) ->
 
 
 def _model(others: dict[str, Any], preset: str | None, model: Path | None, **entries: Any) -> Any:
-    from mpp.detector.model_file import choose_model
+    from mpp.detector.models.model_file import choose_model
 
     settings = {}
     for setting in entries.pop("set"):

@@ -43,8 +43,8 @@ def simulate(
     as_json: bool,
 ) -> None:
     """Run a model with no image, in the model's own window."""
-    from mpp.detector.folder import Folder
-    from mpp.detector.outputs import format_names
+    from mpp.detector.batches.folder import Folder
+    from mpp.detector.results.outputs import format_names
     from mpp.detector.simulate import at_temperature, replicate
     from mpp.detector.workers import Workers
 

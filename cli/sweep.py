@@ -39,7 +39,7 @@ def sweep(vary: tuple[str, ...], reading: dict[str, Any], **request: Any) -> Non
 
     Run it again to finish a sweep that was stopped, or to extend one: finished runs are kept.
     """
-    from mpp.study.sweep import sweep
+    from mpp.study.sweeping.sweep import sweep
 
     values = dict(text.partition("=")[::2] for text in vary)
     if len(values) < len(vary):

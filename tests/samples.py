@@ -4,7 +4,7 @@ import numpy as np
 import rasterio
 import tifffile
 
-from mpp.detector.result import Result
+from mpp import Result
 from mpp.io.image import open_image
 from mpp.shapes.objects import CIRCLE, ELLIPSE, RECTANGLE, Objects
 

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from energies.errors import InputError
-from mpp.detector.evidence import identity, open_evidence
-from mpp.detector.model_file import ModelLike, choose_model, load_model
+from mpp.detector.models.model_file import ModelLike, choose_model
+from mpp.detector.preparing.evidence import open_evidence
+from mpp.detector.preparing.workspace import prepare
 from mpp.detector.result import Result
-from mpp.detector.search import Observer, search
+from mpp.detector.searching.search import Observer, search
 from mpp.detector.workers import Workers
-from mpp.detector.workspace import Workspace, prepare
 from mpp.io.image import Image, Source, open_image
 
 
@@ -53,17 +52,7 @@ def detect(
         opened, chosen, None if evidence is None else open_evidence(evidence, opened)
     )
     with Workers(jobs, scheduler) as workers:
-        return search(
+        found = search(
             workspace, seed=seed, confidence=confidence, workers=workers, observers=observers
         )
-
-
-def workspace_of(result: Result) -> Workspace:
-    """The workspace in which `result` was found, to evaluate its energies again."""
-    image, path, known = result.open_image(), result.origin.evidence, result.run.get("evidence")
-    if image is None or (known and not path):
-        raise InputError("This result did not come from files, so its image cannot be read again.")
-    evidence = open_evidence(path, image, known["channel"]) if path and known else None
-    if identity(evidence) != known:
-        raise InputError(f"{path} has changed since it was searched. Put it back, or detect again.")
-    return prepare(image, load_model(result.model), evidence)
+    return Result.of(found)

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from mpp.detector.batch import Outcome
-from mpp.detector.build import Problem
-from mpp.detector.folder import Folder
-from mpp.detector.model import EntryError, Model
-from mpp.detector.model_file import ModelLike, changed, choose_model
-from mpp.detector.origin import Origin
-from mpp.detector.record import Record
+from mpp.detector.batches.batch import Outcome
+from mpp.detector.batches.folder import Folder
+from mpp.detector.models.model import EntryError, Model
+from mpp.detector.models.model_file import ModelLike, changed, choose_model
+from mpp.detector.models.sizes import Ruler, typical_diameter
 from mpp.detector.result import Result
-from mpp.detector.search import Progress
-from mpp.detector.sizes import Ruler, typical_diameter
+from mpp.detector.results.origin import Origin
+from mpp.detector.searching.build import Problem
+from mpp.detector.searching.record import Record
+from mpp.detector.searching.search import Progress
 from mpp.detector.workers import Workers
 from mpp.io.atomic import prepare_folder
 from mpp.sampler.process import Window

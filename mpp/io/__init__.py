@@ -1,0 +1,1 @@
+"""Readers of images, polygons and tables, and a writer for each format."""

@@ -13,7 +13,7 @@ from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from energies.errors import InputError
-from mpp.io.ground import map_scale
+from mpp.io.georeference import map_scale
 from mpp.io.raster import RGB, Box, Pixels, Raster
 from mpp.io.scale import Scale
 

@@ -88,7 +88,7 @@ class Scale(msgspec.Struct, frozen=True):
             return np.broadcast_to(self.matrix, (len(points), 2, 2))
         from mpp.io.ground import ground_matrices
 
-        return ground_matrices(self, points) / METRES[self.unit]
+        return ground_matrices(self.to_map, str(self.crs), points) / METRES[self.unit]
 
     def to_map(self, points: np.ndarray) -> np.ndarray:
         """Map coordinates of (n, 2) points in our pixels."""

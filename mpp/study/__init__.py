@@ -1,0 +1,1 @@
+"""What needs the truth, or many runs."""

@@ -9,9 +9,10 @@ from mpp.cli import main
 
 import mpp
 from energies.errors import InputError
-from mpp.detector import search, tiles, workers
-from mpp.detector.model_file import choose_model
-from mpp.detector.workspace import prepare
+from mpp.detector import workers
+from mpp.detector.models.model_file import choose_model
+from mpp.detector.preparing.workspace import prepare
+from mpp.detector.searching import search, tiles
 from mpp.io.image import open_image
 
 distributed = pytest.importorskip("distributed")

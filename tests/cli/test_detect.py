@@ -12,7 +12,7 @@ import tifffile
 from click.testing import CliRunner
 from mpp.cli import main
 
-from mpp.detector import outputs
+from mpp.detector.results import outputs
 from mpp.io.atomic import atomic
 
 EVERYTHING = "csv,labels,geojson,gpkg,roi,png"

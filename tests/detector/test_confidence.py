@@ -7,10 +7,10 @@ from laws import binary_law, subsets
 
 import mpp
 from energies.errors import InputError
-from mpp.detector import near_misses, search, tiles
-from mpp.detector.detect import workspace_of
-from mpp.detector.guesses import distinct
-from mpp.detector.result_file import load
+from mpp import load
+from mpp.detector.editing.reopen import workspace_of
+from mpp.detector.searching import near_misses, search, tiles
+from mpp.detector.searching.guesses import distinct
 from mpp.shapes.objects import CIRCLE, ELLIPSE, RECTANGLE, Objects
 
 OPTIONS = {"diameter": 20, "polarity": "bright", "confidence": True}

@@ -5,8 +5,8 @@ import scenes
 import mpp
 from energies.errors import InputError
 from mpp.annealing.schedules import SCHEDULES
-from mpp.detector.build import build
-from mpp.detector.detect import workspace_of
+from mpp.detector.editing.reopen import workspace_of
+from mpp.detector.searching.build import build
 from mpp.sampler.acceptance import RULES
 
 SCENE = scenes.discs()

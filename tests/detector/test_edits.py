@@ -9,7 +9,7 @@ import tifffile
 
 import mpp
 from energies.errors import InputError
-from mpp.detector.result_file import load
+from mpp import load
 
 OPTIONS = {"diameter": 20, "polarity": "bright"}
 BLANK = 100.0, 95.0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scenes
 
-from mpp.detector.estimate import estimate
+from mpp.detector.preparing.estimate import estimate
 
 
 def picture(diameter, **look):

@@ -6,8 +6,8 @@ import pytest
 
 from energies.errors import InputError
 from energies.scene import Scene
-from mpp.detector.expression import evaluate
-from mpp.detector.vocabulary import EnergyFunctions
+from mpp.detector.models.expression import evaluate
+from mpp.detector.models.vocabulary import EnergyFunctions
 
 NAMES = {"cost": 250.0, "radius": 4.0}
 FUNCTIONS = EnergyFunctions(Scene.of(np.random.default_rng(0).random((12, 16))))

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import mpp
 from energies.errors import InputError
-from mpp.detector import figures
+from mpp.detector.views import figures
 
 
 def axes():

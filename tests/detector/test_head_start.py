@@ -2,10 +2,10 @@ import numpy as np
 import scenes
 
 from energies.births import BirthMap
-from mpp.detector.build import build
-from mpp.detector.head_start import head_start
-from mpp.detector.model_file import changed, load_model
-from mpp.detector.workspace import prepare
+from mpp.detector.models.model_file import changed, load_model
+from mpp.detector.preparing.workspace import prepare
+from mpp.detector.searching.build import build
+from mpp.detector.searching.head_start import head_start
 from mpp.io.image import open_image
 
 

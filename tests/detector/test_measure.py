@@ -9,9 +9,9 @@ from rasterio import Affine
 from samples import FORMS, discs_at, geotiff, result_of
 from skimage.measure import regionprops_table
 
-from mpp.detector.measure import measure_objects, measure_polygons
-from mpp.detector.result import Result
-from mpp.detector.summary import size_statistics, summarise_regions
+from mpp import Result
+from mpp.detector.results.measure import measure_objects, measure_polygons
+from mpp.detector.results.summary import size_statistics, summarise_regions
 from mpp.io.image import open_image
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Form, Objects
 

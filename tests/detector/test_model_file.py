@@ -3,8 +3,8 @@ import re
 import pytest
 
 from energies.errors import InputError
-from mpp.detector.model_file import changed, load_model, model_toml, preset_names
-from mpp.detector.sizes import Ruler, diameters
+from mpp.detector.models.model_file import changed, load_model, model_toml, preset_names
+from mpp.detector.models.sizes import Ruler, diameters
 from mpp.io.scale import Scale
 
 TEXT = """\

@@ -23,9 +23,9 @@ from skimage.draw import polygon2mask
 from skimage.measure import regionprops
 
 from energies.errors import InputError
-from mpp.detector.outputs import formats_in, write_outputs
-from mpp.detector.result_file import load
-from mpp.detector.summary import update_batch_tables, write_batch_tables
+from mpp import load
+from mpp.detector.results.outputs import formats_in, write_outputs
+from mpp.detector.results.summary import update_batch_tables, write_batch_tables
 from mpp.io.image import open_image
 from mpp.io.vectors import read_geometries
 from mpp.shapes.objects import RECTANGLE

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mpp.detector import resample
-from mpp.detector.resample import Box, Levels, Resampled, sample
+from mpp.detector.preparing import resample
+from mpp.detector.preparing.resample import Box, Levels, Resampled, sample
 from mpp.io.image import open_image
 from mpp.shapes.objects import CIRCLE, Objects
 

@@ -6,9 +6,9 @@ import scenes
 
 import mpp
 from energies.errors import InputError
-from mpp.detector import search, tiles
-from mpp.detector.build import build
-from mpp.detector.detect import workspace_of
+from mpp.detector.editing.reopen import workspace_of
+from mpp.detector.searching import search, tiles
+from mpp.detector.searching.build import build
 
 OPTIONS = {"diameter": 20, "polarity": "bright", "settings": {"spread": [0.5, 1.5]}}
 
@@ -46,7 +46,8 @@ def test_seams_neither_double_nor_drop_for_any_number_of_jobs():
 @pytest.mark.usefixtures("small_tiles")
 def test_the_energy_counts_pairs_across_seams_once():
     centres = np.array([(x + dx, 40) for x in range(40, 960, 40) for dx in (-8, 8)])
-    result = mpp.detect(scenes.discs(centres, (80, 960)), **OPTIONS)
+    overlapping = {"settings": OPTIONS["settings"] | {"binary": "10 * overlap_ratio()"}}
+    result = mpp.detect(scenes.discs(centres, (80, 960)), **OPTIONS | overlapping)
     workspace = workspace_of(result)
     pairs = build(workspace.model, workspace).process.links(result.objects)[2].sum()
     assert result.run["tiles"] > 1 and pairs > 0

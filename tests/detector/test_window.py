@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from mpp.cli import main
 
 import mpp
-from mpp.detector import figures
-from mpp.detector.window import ResultWindow
+from mpp.detector.views import figures
+from mpp.detector.views.window import ResultWindow
 
 
 class User:

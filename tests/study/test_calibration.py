@@ -8,14 +8,14 @@ import scenes
 from scipy.special import expit
 
 from energies.errors import InputError
-from mpp.detector.confidence import reweighed
-from mpp.detector.model import Confidence
-from mpp.detector.origin import Origin
-from mpp.detector.pool import Candidates, Pool
-from mpp.detector.result import Result
+from mpp import Result
+from mpp.detector.models.model import Confidence
+from mpp.detector.results.origin import Origin
+from mpp.detector.results.pool import Candidates, Pool
+from mpp.detector.searching.confidence import reweighed
 from mpp.shapes.objects import CIRCLE, Objects
-from mpp.study.calibration import calibrate, matched
-from mpp.study.truth import Drawn
+from mpp.study.fitting.calibration import calibrate, matched
+from mpp.study.scoring.truth import Drawn
 
 TEMPERATURE, OFFSET = 2.0, -1.0
 

@@ -13,7 +13,7 @@ from rasterio.warp import transform
 
 import mpp
 from energies.errors import InputError
-from mpp.detector.result import Result
+from mpp import Result
 from mpp.io.image import open_image
 from mpp.shapes.objects import RECTANGLE, Objects
 

@@ -14,8 +14,8 @@ from numba.core import event
 
 import mpp
 from energies.errors import InputError
-from mpp.study import fit as fitting
-from mpp.study.fit_examples import Tally
+from mpp.study.fitting import fit as fitting
+from mpp.study.fitting.examples import Tally
 
 SHAPE = (160, 200)
 

@@ -4,8 +4,8 @@ import scenes
 from scipy.special import expit
 
 import mpp
-from mpp.study.fit_logistic import logistic_fit
-from mpp.study.fit_weights import is_scalable, scaled, unary_weights
+from mpp.study.fitting.logistic import logistic_fit
+from mpp.study.fitting.weights import is_scalable, scaled, unary_weights
 
 
 def model(unary, binary="0"):

@@ -13,8 +13,8 @@ from numba.core import event
 
 import mpp
 from energies.scene import Scene
-from mpp.study import sweep_runs
-from mpp.study.sweep_outputs import pooled
+from mpp.study.sweeping import runs as sweep_runs
+from mpp.study.sweeping.outputs import pooled
 
 QUICK = {"settings": {"diameter": 20, "steps": 6000}}
 

@@ -3,7 +3,7 @@ import pytest
 
 import mpp
 from energies.errors import InputError
-from mpp.study.sweep_settings import settings_of
+from mpp.study.sweeping.settings import settings_of
 
 
 def settings(vary, points=None):

@@ -6,16 +6,16 @@ import pytest
 import shapely
 
 import mpp
-from energies import canopy
 from energies.errors import InputError
-from energies.integral import integral
+from energies.landscapes import canopy
+from energies.landscapes.integral import integral
+from energies.landscapes.terrain import height_above_ground, roughness
 from energies.scene import Scene
-from energies.terrain import height_above_ground, roughness
 from mpp.sampler.measure import measure
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
-from mpp.study.evaluate import pool
-from mpp.study.matching import compare
-from mpp.study.truth import Drawn, clipped
+from mpp.study.scoring.evaluate import pool
+from mpp.study.scoring.matching import compare
+from mpp.study.scoring.truth import Drawn, clipped
 
 
 def compared(result, polygons):

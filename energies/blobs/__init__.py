@@ -1,0 +1,1 @@
+"""Terms and births for objects with an outline."""

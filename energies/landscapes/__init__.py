@@ -1,0 +1,1 @@
+"""Terms and births for roofs, crowns and craters."""

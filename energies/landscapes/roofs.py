@@ -1,0 +1,133 @@
+"""Buildings in a surface model: what stands a storey above the ground and is made of planes.
+
+`eaves` and `flatness` are heights, in the unit of the surface model.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy import ndimage
+
+from energies.algebra import Term
+from energies.births import BirthMap
+from energies.compiled import compiled, inlined
+from energies.errors import InputError
+from energies.intensity import MeanInside
+from energies.landscapes.integral import integral
+from energies.landscapes.terrain import WIDEST, height_above_ground, metres, ramp, roughness, slope
+from energies.lookup import as_field, inside, nearest
+from energies.scene import Scene
+from energies.slopes import pooled
+
+WING = 80.0  # Pixels of roof for each rectangle to expect: finer pixels show more detail.
+SLIT = 2.5  # How much more a slit counts.
+LONGEST_RAY = 60
+ON_ROOF = 0.4
+
+
+def low_area(image: Scene | np.ndarray, eaves: float = 2.0) -> Term:
+    """The area inside, in m², that stands less than `eaves` above the ground.
+
+    A slit between two roofs counts several times, or neighbours would be bridged.
+    """
+    return _area(Scene.of(image), _low, eaves)
+
+
+def planar_area(image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.17) -> Term:
+    """The area that stands higher, on or beside a plane true to `flatness`: not trees."""
+    scene = Scene.of(image)
+    if scene.statistic(_has_no_streets, eaves, flatness):
+        raise InputError(
+            f"Nearly all of the image stands more than eaves={eaves:g} above the ground, so its "
+            "heights seem not to be metres. Give 2 m in their unit, such as --set eaves=6.6 "
+            "--set flatness=0.56 for feet, and --pixel-size if the file has none."
+        )
+    return _area(scene, _planar, eaves, flatness)
+
+
+def mean_height(image: Scene | np.ndarray, eaves: float = 2.0) -> Term:
+    """The mean height above the ground."""
+    return MeanInside(as_field(Scene.of(image).map(height_above_ground, eaves)))
+
+
+def roof_births(
+    image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.17
+) -> list[BirthMap]:
+    """Rectangles that reach from wall to wall."""
+    scene = Scene.of(image)
+    roofs = scene.map(_planar, eaves, flatness)
+    angle = _wall_direction(scene, eaves)
+    weight, a, b = np.zeros((3, *scene.shape), np.float32)
+    _span_roofs(as_field(roofs), angle, weight, a, b)
+    return [BirthMap(weight, a, b, angle, expected=float(roofs.sum()) / WING)]
+
+
+def _area(scene: Scene, share: Callable[..., np.ndarray], *settings: float) -> Term:
+    return integral(scene.map(share, *settings) * metres(scene) ** 2)
+
+
+def _high(scene: Scene, eaves: float) -> np.ndarray:
+    high = ramp(scene.map(height_above_ground, eaves), 0.825 * eaves, 1.175 * eaves)
+    return high if scene.valid is None else high * scene.valid
+
+
+def _low(scene: Scene, eaves: float) -> np.ndarray:
+    high = scene.map(_high, eaves)
+    return 1 - high + SLIT * (ndimage.grey_closing(high, 3) - high)
+
+
+def _planar(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
+    """Ridges, chimneys and walls are rough too, but unlike foliage they have planes beside them."""
+    high, metre = scene.map(_high, eaves), 1 / metres(scene)
+    planes = high * (scene.map(roughness) < max(flatness, 2 * scene.statistic(_survey_noise)))
+    beside = ndimage.gaussian_filter(planes, max(metre, 1))
+    # A clipped hedge or a van has planes, but not a room's worth.
+    room = ndimage.maximum_filter(ndimage.gaussian_filter(planes, 3 * metre), round(7 * metre) | 1)
+    return high * ramp(beside, 0, 0.25) * ramp(room, 0.14, 0.27)
+
+
+def _has_no_streets(samples: list[Scene], eaves: float, flatness: float) -> bool:
+    """No town is like that; nor is a forest, which is rough. One building may fill a crop."""
+    high = pooled(samples, [sample.map(_high, eaves) for sample in samples])
+    if high.mean() < 0.85 or len(high) * metres(samples[0]) ** 2 < WIDEST**2:
+        return False
+    return pooled(samples, [s.map(_planar, eaves, flatness) for s in samples]).mean() > 0.5
+
+
+def _survey_noise(samples: list[Scene]) -> float:
+    """The roughness of the smoothest ground."""
+    return float(np.quantile(pooled(samples, [s.map(roughness) for s in samples]), 0.2))
+
+
+def _wall_direction(scene: Scene, eaves: float) -> np.ndarray:
+    """The direction of the walls nearby, up to a right angle."""
+    normal = slope(scene.map(_high, eaves), 1.0)
+    fourfold = (normal * normal) ** 2 / (abs(normal) ** 2 + 1e-12)
+    side = round(10 / metres(scene)) | 1
+    return np.angle(ndimage.uniform_filter(ndimage.uniform_filter(fourfold, side), side)) / 4
+
+
+@compiled
+def _span_roofs(
+    roofs: np.ndarray, angle: np.ndarray, weight: np.ndarray, a: np.ndarray, b: np.ndarray
+) -> None:
+    """Fill in each roof pixel's half-spans, and a weight that is greatest midway between walls."""
+    for y in range(roofs.shape[0]):
+        for x in range(roofs.shape[1]):
+            if roofs[y, x, 0] > ON_ROOF:
+                cos, sin = math.cos(angle[y, x]), math.sin(angle[y, x])
+                ahead, behind = _ray(roofs, x, y, cos, sin), _ray(roofs, x, y, -cos, -sin)
+                left, right = _ray(roofs, x, y, sin, -cos), _ray(roofs, x, y, -sin, cos)
+                a[y, x], b[y, x] = min(ahead, behind), min(left, right)
+                weight[y, x] = (a[y, x] / max(ahead, behind) * b[y, x] / max(left, right)) ** 2
+
+
+@inlined
+def _ray(roofs: np.ndarray, x: int, y: int, dx: float, dy: float) -> float:
+    """How far the roof goes on in a direction."""
+    for step in range(1, LONGEST_RAY):
+        u, v = x + step * dx, y + step * dy
+        if not inside(roofs, u, v) or nearest(roofs, u, v, 0) < ON_ROOF:
+            return step - 0.5
+    return LONGEST_RAY

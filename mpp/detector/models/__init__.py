@@ -1,0 +1,1 @@
+"""Model files: their entries, expressions and checks."""

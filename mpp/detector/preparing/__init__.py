@@ -1,0 +1,1 @@
+"""An image brought to the scale and polarity that a model works at."""

@@ -1,0 +1,1 @@
+"""The annealing of a model over an image, tile by tile."""

@@ -1,0 +1,1 @@
+"""Figures, the window, the film and the report of results."""

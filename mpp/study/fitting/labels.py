@@ -1,0 +1,104 @@
+"""What labels tell about their objects: sizes, polarity, and which shapes match them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+
+from mpp.detector.preparing.workspace import Workspace
+from mpp.shapes.objects import ELLIPSE, Objects
+from mpp.study.fitting.weights import rounded
+from mpp.study.scoring.matching import intersections, iou_matrix
+from mpp.study.scoring.truth import Truth, clipped
+
+MATCH = 0.5  # The least intersection over union.
+AGREEING = 0.75  # The share of the labels that must agree on a polarity.
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Some of the `geometries` of a truth, in the image's pixels, and the area `searched`."""
+
+    truth: Truth
+    searched: Any
+    geometries: np.ndarray
+
+    @classmethod
+    def of(cls, truth: Truth, searched: Any) -> "Labels":
+        return cls(truth, searched, truth.geometries)
+
+    def __len__(self) -> int:
+        return len(self.geometries)
+
+    def __getitem__(self, index: Any) -> "Labels":
+        return replace(self, geometries=self.geometries[index])
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        return shapely.get_coordinates(shapely.centroid(self.geometries))
+
+    @property
+    def whole(self) -> "Labels":
+        """Those that show their size: no point, and none that the border cuts."""
+        cut = shapely.dwithin(self.geometries, self.searched.boundary, 0.25)
+        return self[~cut & (shapely.area(self.geometries) > 0)]
+
+    @property
+    def diameter(self) -> float | None:
+        """The median diameter, if the labels show one."""
+        return rounded(2 * np.median(whole._radii)) if len(whole := self.whole) else None
+
+    def ellipses(self, workspace: Workspace) -> Objects:
+        """An ellipse of equal area for each, in working pixels. A point gets a typical circle."""
+        rows = np.zeros((len(self), 6))
+        rows[:, :2] = self.centres
+        if self.truth.points:
+            rows[:, 2:4] = (workspace.radius or 0) * workspace.ruler.shrink
+        else:
+            frames = shapely.oriented_envelope(self.geometries)
+            corners = shapely.get_coordinates(frames).reshape(-1, 5, 2) @ (1, 1j)
+            along, across = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
+            stretch = np.sqrt(abs(along / across))
+            rows[:, 2:5] = np.transpose(
+                [self._radii * stretch, self._radii / stretch, np.angle(along)]
+            )
+        return workspace.to_scene(Objects(rows, (ELLIPSE,)), workspace.whole)
+
+    def are_dark_in(self, workspace: Workspace) -> bool:
+        """Whether most are darker than their surroundings, where objects should be bright."""
+        grey, ellipses = workspace.scene(workspace.whole).grey, self.ellipses(workspace)
+        centres = ellipses.rows[:, None, :2]
+
+        def ring(size: float) -> np.ndarray:
+            points = np.rint(centres + size * (ellipses.outlines(16) - centres)).astype(int)
+            x, y = points.clip(0, np.subtract(grey.shape[::-1], 1)).T
+            return np.median(grey[y, x], axis=0)
+
+        return bool(np.sum(ring(0.7) < ring(1.3)) > AGREEING * len(self))
+
+    def matching(self, objects: Objects) -> np.ndarray:
+        """The label that each shape matches, or −1. A shape matches a point that it holds alone."""
+        labels = np.full(len(objects), -1)
+        shapes = clipped(objects.polygons(16), self.searched)
+        if self.truth.points:
+            true, found = shapely.STRtree(shapes).query(self.geometries, "intersects")
+            match = np.bincount(found)[found] == 1
+        else:
+            shapes = shapely.envelope(shapes) if self.truth.boxes else shapes
+            areas = shapely.area(self._outlines), shapely.area(shapes)
+            ious = iou_matrix(*intersections(self._outlines, shapes), *areas).tocoo()
+            (true, found), match = ious.coords, ious.data >= MATCH
+        labels[found[match]] = true[match]
+        return labels
+
+    @property
+    def _radii(self) -> np.ndarray:
+        """Of the discs of equal area. A box is taken to bound an ellipse."""
+        return np.sqrt(shapely.area(self.geometries) / (4 if self.truth.boxes else np.pi))
+
+    @cached_property
+    def _outlines(self) -> np.ndarray:
+        """Without the staircase of their pixels, which makes intersections slow."""
+        return shapely.simplify(self.geometries, np.minimum(self._radii / 10, 1))

@@ -1,0 +1,69 @@
+"""Learn a model from examples: fit, detect, and fit again with the mistakes."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from mpp.detector.models.model import Model
+from mpp.detector.searching.tiles import Found
+from mpp.study.fitting.contests import Contests
+from mpp.study.fitting.examples import Example, Tally
+from mpp.study.fitting.logistic import logistic_fit
+from mpp.study.fitting.sizes import with_sizes, without_wrong_estimates
+from mpp.study.fitting.weights import is_scalable, scaled, unary_weights, weighted
+
+ROUNDS = 2
+FREEDOM, LEAST_FREEDOM = 1.5, 0.03
+REFITS = 3  # The weights decide which shapes compete, so the two are settled in turns.
+CROWD = 60  # Objects of one image are alike: beyond so many, each counts for less.
+
+
+def train(start: Model, examples: Sequence[Example], share_out: Callable = map) -> Model:
+    """The model with the best F1 on `examples`, of `start` and those of each round.
+
+    share_out  a `map` that may run the detections side by side
+    """
+    if not any(len(example.labels) for example in examples):
+        return start
+    tried = [without_wrong_estimates(start, examples)]
+    model = sized = with_sizes(tried[0], examples)
+    # An image in which nothing stands out has no scale, and so no candidates.
+    candidates: dict[Example, list[Found]] = {
+        example: [] for example in examples if example.workspace(example.corrected(sized)).radius
+    }
+    tallies = [_tallies(tried[0], examples, share_out)]
+    freedom = _freedom(tallies[0])
+    for _ in range(ROUNDS if candidates else 0):
+        contests = {}
+        for example, known in candidates.items():
+            result, own = example.detect(example.corrected(tried[-1])), example.corrected(model)
+            known.append(example.candidates(result, own))
+            contests[example] = Contests(Found.join(known), sized, example.workspace(own))
+        model = _refitted(sized, contests, freedom)
+        tried.append(model)
+        tallies.append(_tallies(model, examples, share_out))
+    return tried[np.argmax([Tally.total(each).f1 for each in tallies])]
+
+
+def _tallies(model: Model, examples: Sequence[Example], share_out: Callable) -> list[Tally]:
+    return list(share_out(lambda example: example.tally(example.corrected(model)), examples))
+
+
+def _freedom(tallies: Sequence[Tally]) -> float:
+    """The worse a model does on the median image, the further its weights may move."""
+    typical = float(np.median([tally.f1 for tally in tallies if tally.true]))
+    return max(FREEDOM * (1 - typical), LEAST_FREEDOM)
+
+
+def _refitted(model: Model, contests: Mapping[Example, Contests], freedom: float) -> Model:
+    names = unary_weights(model)
+    weights = start = np.array(list(names.values()))
+    votes = [(1 + len(example.labels) / CROWD) ** -0.5 / 2 for example in contests]
+    margins = [each.margins(start) for each in contests.values()]
+    for _ in range(REFITS):
+        # With the contests of the turn before, or the weights would swing to and fro.
+        margins = margins[-len(contests) :] + [each.margins(weights) for each in contests.values()]
+        shares = np.repeat(votes * 2, list(map(len, margins)))
+        weights, factor = logistic_fit(np.vstack(margins), shares, start, freedom)
+    fitted = weighted(model, dict(zip(names, weights.tolist(), strict=True)))
+    return scaled(fitted, factor if is_scalable(model) else 1.0)

@@ -1,0 +1,139 @@
+"""What a sweep leaves: its table, its figures, and the best model."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from energies.errors import InputError, suggest
+from mpp.detector.models.model import Model
+from mpp.detector.models.model_file import changed, model_toml
+from mpp.detector.results.overlay_file import image_if_any, picture_of, shapes_of
+from mpp.detector.results.result_file import read_result
+from mpp.io.atomic import atomic
+from mpp.io.tables import write_csv
+from mpp.plot import sweeps
+from mpp.plot.outlines import Shapes
+from mpp.plot.style import counted, save
+from mpp.study.sweeping.settings import Setting
+
+MOST_SHEETS, MOST_PANELS = 10, 36
+
+log = logging.getLogger("mpp")
+
+
+def write_sweep(
+    folder: Path, table: pandas.DataFrame, model: Model, tried: Sequence[Setting]
+) -> None:
+    write_csv(folder / "sweep.csv", {name: table[name].tolist() for name in table})
+    if table["error"].notna().all():
+        return
+    if "f1" in table:
+        _write_best(folder / "best.toml", table, model, tried)
+    save(_overview(table), folder / "sweep.png")
+    for stem in table["image"].unique()[:MOST_SHEETS]:
+        rows = table[(table["image"] == stem) & (table["seed"] == table["seed"].min())]
+        if rows["error"].isna().any():
+            save(_sheet(rows, folder), folder / f"{stem}.sweep.png")
+
+
+def plot_sweep(
+    table: pandas.DataFrame, measure: str = "count", key: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """A measure against one `key`, or by default as a heat map if two keys make a grid."""
+    runs, keys = pooled(table), varied(table)
+    for word, known in ((measure, runs.columns.difference([*keys, "seed"])), (key, keys)):
+        if word and word not in known:
+            raise InputError(f"This sweep has no {word!r} to plot. {suggest(word, known)}")
+    if key is None and _is_grid(runs, keys):
+        return sweeps.heat_map(runs, keys, measure, ax)
+    key = key or keys[0]
+    # Spread points differ in every key, and a line through them would only zigzag.
+    scattered = len(keys) > 1 and runs[key].astype(str).nunique() == runs.index.nunique()
+    return sweeps.curve(runs, key, measure, not scattered, ax)
+
+
+def varied(table: pandas.DataFrame) -> list[str]:
+    columns = list(table)
+    return columns[columns.index("setting") + 1 : columns.index("seed")]
+
+
+def pooled(table: pandas.DataFrame) -> pandas.DataFrame:
+    """A row for each setting and seed, over the objects of all images.
+
+    A row is blank if an image failed there that did not fail everywhere.
+    """
+    table = table[table["count"].notna().groupby(table["image"]).transform("any")]
+    groups = table.groupby(["setting", "seed"])
+    totals = ["count", "energy", "seconds", "true", "predicted", "matched"]
+    runs = groups[[name for name in totals if name in table]].sum(
+        min_count=table["image"].nunique()
+    )
+    if "matched" in runs:
+        runs["precision"] = runs["matched"] / runs["predicted"].clip(lower=1)
+        runs["recall"] = runs["matched"] / runs["true"].clip(lower=1)
+        runs["f1"] = 2 * runs["matched"] / (runs["true"] + runs["predicted"]).clip(lower=1)
+    return groups[varied(table)].first().join(runs).reset_index("seed")
+
+
+def _is_grid(runs: pandas.DataFrame, keys: list[str]) -> bool:
+    counts = runs[keys].astype(str).nunique()
+    return len(keys) == 2 and counts.min() > 1 and counts.prod() == runs.index.nunique()
+
+
+def _write_best(
+    path: Path, table: pandas.DataFrame, model: Model, tried: Sequence[Setting]
+) -> None:
+    """Among equal F1s, the setting whose outlines fit best."""
+    f1 = pooled(table).groupby("setting")["f1"].mean(skipna=False).dropna()
+    if f1.empty:
+        log.warning(f"No setting ran on every image, so {path.name} was not written.")
+        return
+    fit = table["mean_f1"].astype(float).fillna(0).groupby(table["setting"]).mean()
+    best = max(f1.index, key=lambda setting: (f1[setting], fit[setting]))
+    words = ", ".join(f"{key}={value}" for key, value in tried[best - 1].items())
+    log.info(f"The best of {len(tried):,} settings, with F1 {f1[best]:.3f}, is {words}")
+    note = f"# Setting {best} of a sweep. Its F1 on the images that chose it: {f1[best]:.3f}.\n"
+    with atomic(path) as draft:
+        draft.write_text(note + model_toml(changed(model, tried[best - 1])), "utf-8")
+
+
+def _overview(table: pandas.DataFrame) -> Figure:
+    """A row of panels for each key, or one of heat maps."""
+    measures = ["f1", "precision", "recall", "count"] if "f1" in table else ["count", "energy"]
+    keys = varied(table)
+    panels = [(m, None) for m in measures]
+    if not _is_grid(pooled(table), keys):
+        panels = [(measure, key) for key in keys for measure in measures]  # type: ignore[misc]
+    columns = len(measures) if len(panels) > len(measures) else 2
+    rows = len(panels) // columns
+    figure = Figure((6.2 * columns, 4.4 * rows + 0.4), 110, layout="constrained")
+    for (measure, key), ax in zip(panels, np.ravel(figure.subplots(rows, columns)), strict=True):
+        plot_sweep(table, measure, key, ax)
+    counts = {name: table[name].nunique() for name in ("setting", "seed", "image")}
+    figure.suptitle(", ".join(f"{n:,} {name}{'' if n == 1 else 's'}" for name, n in counts.items()))
+    return figure
+
+
+def _sheet(rows: pandas.DataFrame, folder: Path) -> Figure:
+    """One image's overlays, for settings spread evenly over the sweep."""
+    keys = varied(rows)
+    shown = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, MOST_PANELS).round().astype(int))]
+    sample = read_result(folder / rows["result"][rows["count"].idxmax()])
+    panels: list[tuple[list[str], Shapes]] = []
+    for _, row in shown.iterrows():
+        lines = [f"{key} = {row[key]}" for key in keys]
+        if pandas.notna(row["error"]):
+            panels.append(([*lines, f"#{row['setting']} failed"], np.empty(0, object)))
+            continue
+        score = f", F1 {row['f1']:.2f}" if "f1" in row else ""
+        lines.append(f"#{row['setting']}: {counted(int(row['count']))}{score}")
+        panels.append((lines, shapes_of(read_result(folder / row["result"]))))
+    across = (
+        rows[keys[-1]].astype(str).nunique() if len(keys) > 1 and len(shown) == len(rows) else 0
+    )
+    return sweeps.contact_sheet(picture_of(sample, image_if_any(sample), 800), panels, across)

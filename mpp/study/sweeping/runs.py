@@ -1,0 +1,100 @@
+"""One run of a sweep: an image, a setting and a seed."""
+
+import threading
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from energies.errors import InputError
+from mpp.detector.batches.folder import fingerprint
+from mpp.detector.models.model import Model
+from mpp.detector.models.model_file import changed
+from mpp.detector.preparing.workspace import Workspace, prepare, workspace_key
+from mpp.detector.results.detections import Detections
+from mpp.detector.results.result_file import SUFFIX, read_result, write_result
+from mpp.detector.results.summary import summarise
+from mpp.detector.searching.search import search
+from mpp.study.scoring.evaluate import pool
+from mpp.study.scoring.matching import compare
+from mpp.study.sweeping.images import Subject
+
+RUNS = "sweep-runs"
+SUMMARY = ("unit", "diameter_mean", "d50")
+SCORES = ("true", "predicted", "matched", "precision", "recall", "f1", "mean_f1")
+
+
+@dataclass(frozen=True)
+class Run:
+    """With a `folder`, the result is kept there, and one that is there already is used."""
+
+    subject: Subject
+    model: Model
+    setting: Mapping[str, Any]
+    seed: int
+    folder: Path | None
+
+    def row(self) -> dict[str, Any]:
+        """The outcome. Whatever goes wrong with one setting is recorded, and spares the rest."""
+        try:
+            model = changed(self.model, self.setting)
+            name = f"{RUNS}/{self._name(model)}"
+            if (result := self._finished(name)) is None:
+                result = self._search(model)
+        except CancelledError:
+            raise
+        except InputError as error:
+            return {"error": str(error)}
+        except Exception as error:
+            return {"error": f"{type(error).__name__}: {error}"}
+        if self.folder and result.source:
+            write_result(result, self.folder / name)
+        return self._figures(result) | ({"result": name} if self.folder else {})
+
+    def _name(self, model: Model) -> str:
+        key = fingerprint(self.subject.identity, model.to_dict(), self.seed)
+        return f"{self.subject.stem}.{key}{SUFFIX}"
+
+    def _finished(self, name: str) -> Detections | None:
+        with suppress(InputError):
+            return read_result(self.folder / name) if self.folder else None
+        return None
+
+    def _search(self, model: Model) -> Detections:
+        workspace = _shared(self.subject.identity, workspace_key(model)).get(self.subject, model)
+        result = search(workspace, model, seed=self.seed)
+        result.run["seconds"] = result.seconds
+        return result
+
+    def _figures(self, result: Detections) -> dict[str, Any]:
+        row = {"count": len(result)} | {k: result.run[k] for k in ("energy", "steps", "seconds")}
+        row |= {name: value for name, value in summarise(result).items() if name in SUMMARY}
+        if self.subject.truth is not None:
+            score = pool([compare(result, self.subject.truth)])
+            row |= {name: getattr(score, name) for name in SCORES}
+        return row
+
+
+class _Shared:
+    """A workspace, with its maps, that the first of several threads prepares for all."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._workspace: Workspace | None = None
+
+    def get(self, subject: Subject, model: Model) -> Workspace:
+        with self._lock:
+            self._workspace = self._workspace or prepare(subject.image, model, subject.evidence)
+            return self._workspace
+
+
+@lru_cache(maxsize=4)
+def _shared(*key: str) -> _Shared:
+    """One for each process, so that the workers of a cluster share maps between runs too."""
+    return _Shared()
+
+
+forget_workspaces = _shared.cache_clear

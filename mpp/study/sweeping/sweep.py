@@ -1,0 +1,112 @@
+"""`mpp.sweep`: run a model over many settings, images and seeds."""
+
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas
+from tqdm import tqdm
+
+from mpp.detector.models.model import Model
+from mpp.detector.models.model_file import ModelLike, choose_model, full_key
+from mpp.detector.workers import Workers
+from mpp.io.atomic import prepare_folder
+from mpp.io.image import Source
+from mpp.study.sweeping.images import Subjects
+from mpp.study.sweeping.runs import RUNS, SCORES, SUMMARY, Run, forget_workspaces
+from mpp.study.sweeping.settings import Setting, settings_of
+
+OUTCOME = ("count", "energy", "steps", "seconds", *SUMMARY)
+WORKSPACE_KEYS = ("diameter", "polarity", "image", "sizes")
+
+log = logging.getLogger("mpp")
+
+
+def sweep(
+    images: Source | Sequence[Source],
+    vary: Mapping[str, str | Iterable[Any]],
+    model: ModelLike | None = None,
+    *,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    points: int | None = None,
+    seeds: int = 1,
+    seed: int = 0,
+    truth: str | Path | None = None,
+    evidence: Source | None = None,
+    evidence_channel: str | None = None,
+    output: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> pandas.DataFrame:
+    """Detect at every setting, and return a row for each image, setting and seed.
+
+    images    arrays, files or folders
+    vary      for each entry of the model, a list of values or text as for --vary: "100:300:5"
+    settings  entries that are the same in every run: {"diameter": 24}
+    points    spread so many settings over the ranges, instead of a grid
+    seeds     how many runs each setting gets, with seeds from `seed` up
+    truth     scores each run, as for `evaluate`
+    output    a folder for the table, figures, results and best.toml; finished runs there are reused
+
+    The other arguments are those of `detect`. A run that fails has its reason under "error".
+    """
+    base = choose_model(model, preset, settings or {}, evidence=evidence is not None)
+    subjects = Subjects(images, reading, evidence, evidence_channel, truth)
+    tried = settings_of(vary, base, points, len(subjects.stems) * seeds)
+    folder = Path(output).resolve() if output else None
+    if folder:
+        prepare_folder(folder / RUNS)
+    order = sorted(range(len(tried)), key=lambda k: _workspace_values(tried[k], base))
+    plan = [(k, s) for k in order for s in range(seed, seed + seeds)]
+    runs = (Run(subject, base, tried[k], s, folder) for subject in subjects for k, s in plan)
+    rows = _carry_out(runs, len(subjects.stems) * len(plan), Workers(jobs, scheduler))
+    table = _table(subjects.stems, plan, tried, rows, base, scored=bool(truth))
+    if folder:
+        from mpp.study.sweeping.outputs import write_sweep
+
+        write_sweep(folder, table, base, tried)
+    return table
+
+
+def _workspace_values(setting: Setting, model: Model) -> str:
+    """Sorted by this, the runs that can share their maps come one after another."""
+    tables = {key: full_key(model, key).partition(".")[0] for key in setting}
+    return repr([value for key, value in setting.items() if tables[key] in WORKSPACE_KEYS])
+
+
+def _carry_out(runs: Iterable[Run], total: int, workers: Workers) -> list[dict[str, Any]]:
+    hidden = not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty())
+    try:
+        with workers:
+            rows = workers.map(Run.row, runs)
+            done = list(tqdm(rows, total=total, unit="run", leave=False, disable=hidden))
+    finally:
+        forget_workspaces()
+    for error, times in Counter(row["error"] for row in done if "error" in row).most_common(5):
+        log.error(f"{times:,} of {total:,} runs failed. {error}")
+    return done
+
+
+def _table(
+    stems: list[str],
+    plan: list[tuple[int, int]],
+    tried: list[Setting],
+    rows: list[dict[str, Any]],
+    model: Model,
+    scored: bool,
+) -> pandas.DataFrame:
+    """The keys that were varied stand between "setting" and "seed", in full if a name is taken."""
+    outcome = [*OUTCOME, *(SCORES if scored else ()), "result", "error"]
+    taken = {"image", "setting", "seed", *outcome}
+    names = [full_key(model, key) if key in taken else key for key in tried[0]]
+    places = [(stem, k + 1, *tried[k].values(), seed) for stem in stems for k, seed in plan]
+    table = pandas.DataFrame(places, columns=["image", "setting", *names, "seed"])
+    table = table.join(pandas.DataFrame(rows, columns=outcome))
+    order = np.lexsort((table["seed"], table["setting"], np.repeat(range(len(stems)), len(plan))))
+    return table.iloc[order].reset_index(drop=True)
