@@ -59,7 +59,7 @@ def pack(side: int, seed: int, steps: int, cooling: float) -> Figures:
     return {"energy": run.energy, "seconds": time.process_time() - started}
 
 
-def reach_goal(heights: np.ndarray, seed: int, steps: int = 600_000) -> Figures:
+def reach_goal(heights: np.ndarray, seed: int, steps: int = 800_000) -> Figures:
     """A quick quench, timed with its maps. If it falls short, a longer one follows."""
     started = time.process_time()
     process = mpp.Process(
@@ -76,7 +76,7 @@ def reach_goal(heights: np.ndarray, seed: int, steps: int = 600_000) -> Figures:
         return run.energy <= GOAL
 
     while True:
-        schedule = mpp.Geometric(20, 2)
+        schedule = mpp.Geometric(60, 10)
         run = mpp.anneal(
             process, steps=steps, kernels=kernels, schedule=schedule, stop=[there], seed=seed
         )

@@ -29,7 +29,8 @@ from energies.fingerprint import Fingerprint
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
-_LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# "contract" lets a product and a sum be one instruction, and keeps infinities and NaN.
+_LEAN = {"fastmath": {"contract"}, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE = _LEAN | {"forceinline": True}
 index = np.uint64  # An unsigned index spares Numba its test for a negative one.
 _compile_seconds: list[float] = []
@@ -57,7 +58,7 @@ def called(function: Function) -> Function:
 
 def summing(function: Function) -> Function:
     """Like `called`, for a long sum of finite numbers, which may be reordered to use vectors."""
-    return register_jitable(**_LEAN, fastmath=True)(function)
+    return register_jitable(**_LEAN | {"fastmath": True})(function)
 
 
 def part(cls: Class) -> Class:

@@ -1,35 +1,49 @@
-"""A random generator that compiled code inlines."""
+"""A random generator that compiled code inlines, and whose later draws can be foreseen."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from energies.compiled import part
+from energies.compiled import inlined, part
 
 Seed = int | Sequence[int]
+GAMMA = np.uint64(0x9E3779B97F4A7C15)
+STRIDE = np.uint64(1_000_003 * int(GAMMA) % 2**64)  # So many draws are set aside for each step.
 
 
 @part
 class Random(NamedTuple):
-    """xoroshiro128+ (Blackman and Vigna, 2018)."""
+    """SplitMix64 (Steele, Lea and Flood, 2014): each draw is a hash of a counter."""
 
-    state: np.ndarray
+    counters: np.ndarray  # Of the last draw, and of the start of this step.
 
     @classmethod
     def seeded(cls, seed: Seed) -> "Random":
-        return cls(np.random.SeedSequence(seed).generate_state(2, np.uint64))
+        return cls(np.random.SeedSequence(seed).generate_state(1, np.uint64).repeat(2))
 
     def uniform(self) -> float:
         """A draw from the open interval (0, 1)."""
-        u64 = np.uint64
-        a, b = self.state[0], self.state[1]
-        bits = np.add(a, b)
-        b ^= a
-        self.state[0] = (a << u64(24) | a >> u64(40)) ^ b ^ b << u64(16)
-        self.state[1] = b << u64(37) | b >> u64(27)
-        return (np.int64(bits >> u64(12)) + 0.5) * 2.0**-52
+        counter = self.counters[0] = np.add(self.counters[0], GAMMA)
+        return _hashed(counter)
 
     def below(self, count: int) -> int:
         """A draw from 0, 1, ..., count - 1."""
         return int(self.uniform() * count)
+
+    def next_step(self) -> None:
+        """Go on to the draws of the next step, however many this one has used."""
+        self.counters[0] = self.counters[1] = np.add(self.counters[1], STRIDE)
+
+    def foresee(self, steps: int, draw: int) -> float:
+        """A draw of a later step. `uniform` will give numbers 1, 2 and so on, and never 0."""
+        ahead = np.add(np.multiply(np.uint64(steps), STRIDE), np.multiply(np.uint64(draw), GAMMA))
+        return _hashed(np.add(self.counters[1], ahead))
+
+
+@inlined
+def _hashed(bits: np.uint64) -> float:
+    u64 = np.uint64
+    bits = np.multiply(bits ^ bits >> u64(30), u64(0xBF58476D1CE4E5B9))
+    bits = np.multiply(bits ^ bits >> u64(27), u64(0x94D049BB133111EB))
+    return np.int64((bits ^ bits >> u64(31)) >> u64(11) | u64(1)) * 2.0**-53

@@ -23,7 +23,7 @@ class Metropolis(NamedTuple):
     unused: int = 0
 
     def budget(self, u: float, ratio: float, temperature: float) -> float:
-        return temperature * math.log(ratio / u)
+        return temperature * math.log(ratio * (1 / u))  # The division need not wait for R.
 
 
 @part

@@ -79,8 +79,8 @@ class Proposer(NamedTuple):
     transforms: Menu
     vectors: np.ndarray  # Scratch for (θ, w) and (θ′, w′).
 
-    def choose(self, random: Random) -> int:
-        return self.tickets[index(random.below(len(self.tickets)))]
+    def side_of(self, u: float) -> int:
+        return self.tickets[index(int(u * len(self.tickets)))]
 
     def propose(self, side: int, store: Store, reference: Reference, random: Random) -> float:
         """Stage a change in the store, and return its Green ratio; 0 if it is impossible.

@@ -11,6 +11,7 @@ from energies.random import Random, Seed
 from mpp.sampler.acceptance import RULES, Metropolis, Rule, checked
 from mpp.sampler.configuration import Configuration
 from mpp.sampler.energy import Energy
+from mpp.sampler.foresight import LARGE, fetch_ahead
 from mpp.sampler.kernels import Kernel, Proposer, proposer_of
 from mpp.sampler.menu import Menu, call, menu
 from mpp.sampler.moves import default_kernels
@@ -75,8 +76,13 @@ def _advance(
     temperatures: np.ndarray,
 ) -> int:
     """Take steps until the store must grow, and return how many."""
+    coming = proposer.side_of(random.foresee(1, 0))
     for step in range(len(temperatures)):
-        side = proposer.choose(random)
+        random.next_step()
+        if store.state[0].rows > LARGE:
+            fetch_ahead(store, proposer, reference, random)
+        # A step ahead, so that the processor knows its way as soon as it gets here.
+        side, coming = coming, proposer.side_of(random.foresee(1, 0))
         tally[index(side >> 1), 0] += 1
         ratio = proposer.propose(side, store, reference, random)
         if ratio > 0:

@@ -66,9 +66,8 @@ def test_observers_see_the_run_and_do_not_change_it():
 
 def test_the_first_rule_to_hold_stops_the_run():
     def steps(temperature, *stop):
-        return mpp.anneal(
-            packing(side=8), steps=10**6, schedule=mpp.Constant(temperature), stop=stop
-        ).steps
+        process = packing(side=8 if temperature < 1 else 30)  # A hot one never repeats an energy.
+        return mpp.anneal(process, steps=10**6, schedule=mpp.Constant(temperature), stop=stop).steps
 
     assert steps(1e-9, mpp.Plateau(50_000), mpp.WallTime(1e6)) < 10**6
     assert steps(10, mpp.Plateau(50_000), mpp.WallTime(1e6)) == 10**6

@@ -111,6 +111,23 @@ def deformed(b, q):
     return min(b ** (1 / (1 - q)), 1) if b > 0 else float(q > 1)
 
 
+def test_foreseen_draws_come_true_however_many_are_drawn_meanwhile():
+    random = Random.seeded(5)
+    foreseen = [random.foresee(2, draw) for draw in (1, 2)]
+    random.next_step()
+    others = [random.uniform() for _ in range(7)]
+    random.next_step()
+    assert [random.uniform(), random.uniform()] == foreseen
+    assert not set(others) & set(foreseen)
+
+
+def test_the_draws_of_neighbouring_steps_are_uniform_and_independent():
+    random = Random.seeded(0)
+    draws = np.array([[random.foresee(step, k) for k in (0, 1)] for step in range(20_000)])
+    cells = np.histogramdd(draws.reshape(-1, 4), bins=4, range=[(0, 1)] * 4)[0]
+    assert stats.chisquare(cells.ravel()).pvalue > 1e-3
+
+
 PROBABILITIES = [
     (mpp.Metropolis(), lambda r, d: r * math.exp(-d)),
     (mpp.Barker(), lambda r, d: r / (r + math.exp(d))),
