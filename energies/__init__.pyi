@@ -4,11 +4,15 @@ from .blobs.edge_terms import inner_edges as inner_edges
 from .blobs.edge_terms import noise_like as noise_like
 from .blobs.region_terms import bright_surround as bright_surround
 from .blobs.region_terms import foreground as foreground
+from .blobs.region_terms import ink as ink
 from .blobs.region_terms import probable as probable
+from .blobs.region_terms import seams as seams
 from .blobs.size_terms import elongation as elongation
 from .blobs.size_terms import girth as girth
+from .blobs.size_terms import intrusion as intrusion
 from .blobs.size_terms import oversize as oversize
 from .blobs.snapping import outlines as outlines
+from .blobs.typical import clarity as clarity
 from .gradient_flux import flux as flux
 from .intensity import centre_value as centre_value
 from .intensity import contrast as contrast

@@ -39,12 +39,29 @@ def edge_field(scene: Scene) -> np.ndarray:
     """
     noise = scene.statistic(noise_level)
     along_x, along_y, steepness = scene.map(_local_slopes, noise)
-    peak = ndimage.maximum_filter(steepness, window(scene, 1))
-    floor = scene.statistic(_edge_floor, noise)
+    peak, floor = scene.map(_peak, noise), scene.statistic(_edge_floor, noise)
     scale = -1 / ((steepness + peak) / 2 + floor)
     broad_noise = noise * (blur(scene) / broad_blur(scene)) ** 2
     broad = [slope / -broad_noise for slope in gradient(scene, broad_blur(scene))]
     return masked_field(scene, along_x * scale, along_y * scale, *broad)
+
+
+def valleys(scene: Scene, sigma: float) -> np.ndarray:
+    """From 0 to 1: how deep a trough or a notch is for the edges nearby. A lone edge has none.
+
+    It is the greatest upward curvature less half the slope, both under a blur of σ and per σ.
+    """
+    noise = scene.statistic(noise_level)
+    smooth = ndimage.gaussian_filter(scene.map(denoised, noise).grey, sigma, mode="nearest")
+    grid = np.pad(smooth, 1, "edge")
+    above, below, left, right = grid[:-2, 1:-1], grid[2:, 1:-1], grid[1:-1, :-2], grid[1:-1, 2:]
+    xx, yy = left + right - 2 * smooth, above + below - 2 * smooth
+    xy = (grid[2:, 2:] + grid[:-2, :-2] - grid[2:, :-2] - grid[:-2, 2:]) / 4
+    curvature = (xx + yy) / 2 + np.sqrt((xx - yy) ** 2 / 4 + xy**2)
+    slope = np.sqrt((right - left) ** 2 + (below - above) ** 2) / 2
+    depth = np.maximum(sigma**2 * curvature - 0.6 * sigma * slope, 0)
+    edge = blur(scene) * (scene.map(_peak, noise) + scene.statistic(_edge_floor, noise))
+    return np.tanh(2 * depth / edge)
 
 
 def denoised(scene: Scene, noise: float) -> Scene:
@@ -87,6 +104,10 @@ def _local_slopes(scene: Scene, noise: float) -> tuple[np.ndarray, np.ndarray, n
         for slope in gradient(scene.map(denoised, noise), blur(scene))
     )
     return along_x, along_y, np.sqrt(along_x**2 + along_y**2)
+
+
+def _peak(scene: Scene, noise: float) -> np.ndarray:
+    return ndimage.maximum_filter(scene.map(_local_slopes, noise)[2], window(scene, 1.4))
 
 
 def noise_level(samples: Sequence[Scene]) -> float:

@@ -14,7 +14,7 @@ from energies.slopes import broad_blur, edge_field
 
 POINTS, BROAD_POINTS = 24, 12
 CORE_POINTS, OF_POINTS = 14, 25  # The first inner points: those within 3/4 of the way out.
-UNSEEN = 0.25  # The agreement credited to a point beyond the image's data; a perfect one has 0.5.
+MIRRORED = 0.4  # In typical perimeters. With more, shapes would swell where nothing is seen.
 SHORT = 6.0  # Pixels of outline.
 SIGNIFICANT = 6.5  # In standard deviations. The best of all outlines in pure noise has about 5.
 
@@ -25,7 +25,9 @@ class Edges(NamedTuple):
     typical_perimeter: float
 
     def unary(self, shape: Body) -> float:
-        return _mean_agreement(self.field, shape) * shape.perimeter() / self.typical_perimeter
+        mean, seen = _mean_agreement(self.field, shape)
+        girth = shape.perimeter() / self.typical_perimeter
+        return mean * (seen * girth + min(min(1 - seen, seen) * girth, MIRRORED))
 
 
 @unary
@@ -100,8 +102,9 @@ def _spline(field: np.ndarray, x: float, y: float) -> tuple[float, float]:
 
     Bilinear peaks would draw an outline to the centres of pixels.
     """
-    if not (0.5 <= x < field.shape[1] - 1.5 and 0.5 <= y < field.shape[0] - 1.5):
+    if not inside(field, x, y) or min(field.shape[0], field.shape[1]) < 3:
         return math.nan, math.nan
+    x, y = min(max(x, 0.5), field.shape[1] - 1.501), min(max(y, 0.5), field.shape[0] - 1.501)
     left, top = int(x - 0.5), int(y - 0.5)
     across, down = _spline_weights(x - left - 1), _spline_weights(y - top - 1)
     fx = fy = np.float32(0)
@@ -119,15 +122,17 @@ def _spline_weights(off: float) -> tuple[np.float32, ...]:
 
 
 @called
-def _mean_agreement(field: np.ndarray, shape: Body) -> float:
-    total = 0.0
+def _mean_agreement(field: np.ndarray, shape: Body) -> tuple[float, float]:
+    """Over the part of the outline that is seen, with the share of that part."""
+    total, seen = 0.0, 0
     for k in range(POINTS):
         x, y, nx, ny = shape.outline(k, POINTS)
         fx, fy = _spline(field, x, y)
         across = (fx * nx + fy * ny) / math.sqrt(nx * nx + ny * ny)
         squared_cosine = across * across / (fx * fx + fy * fy + 1e-12)
-        total += UNSEEN if math.isnan(fx) else across * (squared_cosine**4 - 0.5)
-    return total / POINTS
+        if not math.isnan(fx):
+            total, seen = total + across * (squared_cosine**4 - 0.5), seen + 1
+    return total / max(seen, 1), seen / POINTS
 
 
 @called

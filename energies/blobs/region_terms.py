@@ -8,14 +8,16 @@ import numpy as np
 from scipy import ndimage
 
 from energies.algebra import Term, unary
+from energies.blobs.typical import typical_inside
 from energies.body import Body
 from energies.compiled import called, inlined
 from energies.errors import InputError
 from energies.lookup import bilinear, inside
 from energies.scene import Scene
-from energies.slopes import TINY, blur, denoised, masked_field, noise_level, pooled, window
+from energies.slopes import TINY, blur, denoised, masked_field, noise_level, pooled, valleys, window
 
 INNER_POINTS, OUTER_POINTS = 12, 16
+INK = 0.04  # The top share of the range of values.
 DOUBT = 3.0  # An improbable patch must lose, however good its outline.
 
 
@@ -66,6 +68,24 @@ def bright_surround(image: Scene | np.ndarray) -> Term:
     return Around(scene.map(_brightness_field), 2.2 * blur(scene), 2 * math.pi * scene.radius)
 
 
+def seams(image: Scene | np.ndarray) -> Term:
+    """The depth of the troughs and notches in the foreground that the outline runs along.
+
+    It is summed in typical perimeters. Where two objects touch, a seam is all the edge they have.
+    """
+    scene = Scene.of(image)
+    return Around(scene.map(_seam_field), 0.0, 2 * math.pi * scene.radius)
+
+
+def ink(image: Scene | np.ndarray) -> Term:
+    """The share of the inside that has the image's brightest values, times s^¾.
+
+    Lettering and scale bars are printed in them. It is 0 if the sure objects are as bright.
+    """
+    scene = Scene.of(image)
+    return Inside(scene.map(_ink_field), math.pi * scene.radius**2)
+
+
 def _foreground_field(scene: Scene) -> np.ndarray:
     """The threshold is half the local peak, but never far below that of the whole image."""
     noise, size = scene.statistic(noise_level), window(scene, 0.8)
@@ -84,11 +104,31 @@ def _brightness_field(scene: Scene) -> np.ndarray:
     noise = scene.statistic(noise_level)
     smooth = scene.map(_smooth, noise)
     low, high = (
-        ndimage.uniform_filter(extreme(smooth, window(scene, 2)), window(scene, 1))
+        ndimage.uniform_filter(extreme(smooth, window(scene, 1.4)), window(scene, 1))
         for extreme in (ndimage.minimum_filter, ndimage.maximum_filter)
     )
     span = high - low + 0.3 * scene.statistic(_least_height, noise) + 3 * noise
     return masked_field(scene, np.tanh(4 * (smooth - (low + high) / 2) / span))
+
+
+def _seam_field(scene: Scene) -> np.ndarray:
+    """Fine for a line between two objects, and broad for the notches at its ends."""
+    depth = valleys(scene, 1.3 * blur(scene)) + valleys(scene, max(1.2, 0.2 * scene.radius))
+    return masked_field(scene, depth * (scene.map(_foreground_field)[..., 0] + 1) / 2)
+
+
+def _ink_field(scene: Scene) -> np.ndarray:
+    level = scene.statistic(_ink_level)
+    return masked_field(scene, (scene.grey > level) * (1 - scene.statistic(_usual_ink, level)))
+
+
+def _ink_level(samples: Sequence[Scene]) -> float:
+    values = pooled(samples, [sample.grey for sample in samples])
+    return float(values.max() - INK * np.ptp(values))
+
+
+def _usual_ink(samples: Sequence[Scene], level: float) -> float:
+    return typical_inside(samples, [np.float32(1) * (sample.grey > level) for sample in samples])
 
 
 def _smooth(scene: Scene, noise: float) -> np.ndarray:

@@ -59,11 +59,16 @@ def snap(field: np.ndarray, grain: float, radii: Iterable[float]) -> np.ndarray:
     return ellipses[np.argsort(ellipses["fit"], kind="stable")]
 
 
-def _birth_maps(scene: Scene, fill: float) -> list[BirthMap]:
-    """Two maps, or a bright core would hide the outline around it, which has the same centre."""
+def suggestions(scene: Scene) -> np.ndarray:
+    """The SNAPPED records of a scene, of all sizes about the typical one."""
     radii = sorted({max(2.0, share * scene.radius) for share in SEED_RADII})
     ellipses = snap(scene.map(edge_field), noise_grain(scene), radii)
-    ellipses = ellipses[ellipses["fit"] > POOR_FIT]
+    return ellipses[ellipses["fit"] > POOR_FIT]
+
+
+def _birth_maps(scene: Scene, fill: float) -> list[BirthMap]:
+    """Two maps, or a bright core would hide the outline around it, which has the same centre."""
+    ellipses = scene.map(suggestions)
     small = ellipses["a"] * ellipses["b"] < (SMALL * scene.radius) ** 2
     maps = [_drawn(ellipses[chosen], scene.shape, fill) for chosen in (small, ~small)]
     expected = _count_peaks(np.maximum(maps[0][0], maps[1][0]), scene.radius)

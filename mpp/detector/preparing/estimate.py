@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from energies.blobs.edge_terms import SIGNIFICANT, noise_grain
 from energies.blobs.snapping import snap
+from energies.blobs.typical import median
 from energies.scene import Scene
 from energies.slopes import edge_field
 from mpp.detector.preparing.resample import filled
@@ -68,13 +69,9 @@ def _evidence(blobs: np.ndarray) -> np.ndarray:
 
 def _typical_radius(blobs: np.ndarray) -> float:
     """The second median counts objects rather than outline, without the specks of texture."""
-    rough = _median(blobs["radius"], _evidence(blobs))
+    rough = median(blobs["radius"], _evidence(blobs))
     alike = blobs[(blobs["radius"] > rough / 2) & (blobs["radius"] < rough * 2)]
-    return _median(alike["radius"], alike["quality"] ** 2)
-
-
-def _median(values: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    return median(alike["radius"], alike["quality"] ** 2)
 
 
 def _blobs(

@@ -14,7 +14,7 @@ from mpp.shapes.objects import Objects
 SAME = 0.5  # Two shapes with this intersection over union are one hypothesis.
 
 
-def distinct(given: Objects, others: Objects, energies: np.ndarray) -> np.ndarray:
+def distinct(given: Objects, others: Objects, energies: np.ndarray, same: float = SAME) -> np.ndarray:
     """The positions of the `others`, best first, that repeat no given shape and no better one.
 
     Duplicates must weigh nothing: ten copies would turn a probability of 0.5 into 0.91.
@@ -22,7 +22,8 @@ def distinct(given: Objects, others: Objects, energies: np.ndarray) -> np.ndarra
     order = np.argsort(energies, kind="stable")
     order = order[np.isfinite(energies[order])]
     kept = np.ones(len(given) + len(order), bool).tolist()
-    for better, worse in _duplicates(Objects.join([others[:0], given, others[order]])).tolist():
+    ranked = Objects.join([others[:0], given, others[order]])
+    for better, worse in _duplicates(ranked, same).tolist():
         if kept[better] and worse >= len(given):
             kept[worse] = False
     return order[kept[len(given) :]]
@@ -39,16 +40,16 @@ def in_every_shape(rows: np.ndarray, process: Process) -> Objects:
     return Objects(np.vstack(parts), process.forms)
 
 
-def _duplicates(objects: Objects) -> np.ndarray:
-    """The pairs i < j that are the same hypothesis, in the order of i."""
+def _duplicates(objects: Objects, same: float) -> np.ndarray:
+    """The pairs i < j with an intersection over union of `same` ≥ ½, in the order of i."""
     centres, radii, areas = objects.rows[:, :2], objects.radius, objects.area
     # A convex shape that holds half of a symmetric one holds its centre.
     pairs = KDTree(centres).query_pairs(radii.max(initial=0), output_type="ndarray")
     i, j = pairs.T
     close = np.hypot(*(centres[i] - centres[j]).T) <= np.minimum(radii[i], radii[j])
-    pairs = pairs[close & (SAME * areas[i] <= areas[j]) & (SAME * areas[j] <= areas[i])]
+    pairs = pairs[close & (same * areas[i] <= areas[j]) & (same * areas[j] <= areas[i])]
     shared = measure_pairs(intersection_area(), objects, pairs)
-    pairs = pairs[shared >= SAME * (areas[pairs].sum(axis=1) - shared)]
+    pairs = pairs[shared >= same * (areas[pairs].sum(axis=1) - shared)]
     return pairs[np.argsort(pairs[:, 0])]
 
 

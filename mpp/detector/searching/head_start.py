@@ -21,6 +21,7 @@ from mpp.shapes.objects import Objects
 GUESSES = 16  # At most, for each object that a birth map expects.
 STAGES = (0.25, 0.3, 0.45)  # Shares of the descent; after each, the hopeless are dropped.
 BATCH = 2000  # Shapes that descend between two chances to stop.
+ALIKE = 0.7  # In intersection over union. The larger of a pair has over ½ with their join.
 OBLONG = 1.5  # From this aspect on, a shape may be two that touch.
 
 
@@ -61,7 +62,7 @@ def _hopeful(process: Process, shapes: Objects, steps: int, seed: Seed) -> Objec
     shapes = Objects.join(batches)
     energies = process.unary_energies(shapes)
     hopeful = 2 * energies < before
-    return shapes[hopeful][distinct(shapes[:0], shapes[hopeful], energies[hopeful])]
+    return shapes[hopeful][distinct(shapes[:0], shapes[hopeful], energies[hopeful], ALIKE)]
 
 
 def _select(process: Process, shapes: Objects, fixed: Objects) -> Objects:
