@@ -49,7 +49,7 @@ def edge_field(scene: Scene) -> np.ndarray:
 def valleys(scene: Scene, sigma: float) -> np.ndarray:
     """From 0 to 1: how deep a trough or a notch is for the edges nearby. A lone edge has none.
 
-    It is the greatest upward curvature less half the slope, both under a blur of σ and per σ.
+    It is the greatest upward curvature less a share of the slope, both over a blur of `sigma`.
     """
     noise = scene.statistic(noise_level)
     smooth = ndimage.gaussian_filter(scene.map(denoised, noise).grey, sigma, mode="nearest")

@@ -27,7 +27,7 @@ class Edges(NamedTuple):
     def unary(self, shape: Body) -> float:
         mean, seen = _mean_agreement(self.field, shape)
         girth = shape.perimeter() / self.typical_perimeter
-        return mean * (seen * girth + min(min(1 - seen, seen) * girth, MIRRORED))
+        return mean * (seen * girth + min((1 - seen) * girth, seen * girth, MIRRORED))
 
 
 @unary
@@ -61,6 +61,7 @@ def edges(image: Scene | np.ndarray) -> Term:
 
     It is the mean over 24 points of (F · n)(cos⁸θ − ½), where F is the edge field, n the outward
     normal and θ the angle between them: an edge that crosses the outline counts against it.
+    Where the image ends, a little of the outline is taken to mirror the part that is seen.
     """
     scene = Scene.of(image)
     return Edges(scene.map(edge_field), 2 * math.pi * scene.radius)
@@ -98,7 +99,7 @@ def standard_score(total: float, points: int, length: float, grain: float) -> fl
 
 @inlined
 def _spline(field: np.ndarray, x: float, y: float) -> tuple[float, float]:
-    """Channels 0 and 1 by a quadratic B-spline; NaN at the border and beyond.
+    """Channels 0 and 1 by a quadratic B-spline; NaN beyond the border.
 
     Bilinear peaks would draw an outline to the centres of pixels.
     """

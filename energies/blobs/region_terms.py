@@ -104,7 +104,7 @@ def _brightness_field(scene: Scene) -> np.ndarray:
     noise = scene.statistic(noise_level)
     smooth = scene.map(_smooth, noise)
     low, high = (
-        ndimage.uniform_filter(extreme(smooth, window(scene, 1.4)), window(scene, 1))
+        ndimage.uniform_filter(extreme(smooth, window(scene, 2)), window(scene, 1))
         for extreme in (ndimage.minimum_filter, ndimage.maximum_filter)
     )
     span = high - low + 0.3 * scene.statistic(_least_height, noise) + 3 * noise

@@ -23,7 +23,8 @@ Polarity = Literal["bright", "dark"]
 SIGNS: dict[Polarity, int] = {"bright": 1, "dark": -1}
 
 # In the pixels of an octave. Any finer, texture hides an outline; any coarser, a clump looks round.
-SEED_RADIUS, LEAST_RADIUS, MOST_RADIUS = 7.0, 4.5, 16.0
+USUAL_RADIUS, LEAST_RADIUS, MOST_RADIUS = 7.0, 4.5, 24.0
+SEED_RADII = (3.5, 7.0, 12.0, 20.0)  # A small seed stops at the texture inside a large object.
 FINEST_RADIUS = 1.5  # The first octave has no finer one to leave small objects to.
 PLAUSIBLE_FIT = 0.33
 # Each octave down has four times as many places where texture may fit, so it must fit better.
@@ -64,14 +65,19 @@ def estimate(
 
 
 def _evidence(blobs: np.ndarray) -> np.ndarray:
-    return blobs["quality"] ** 2 * blobs["radius"] ** 0.75
+    """The best blob counts as the next best: it may be a magnified inset, or a dish."""
+    evidence = blobs["quality"] ** 2 * blobs["radius"] ** 0.75
+    return np.minimum(evidence, np.sort(evidence)[-2]) if len(blobs) > 1 else evidence
 
 
 def _typical_radius(blobs: np.ndarray) -> float:
-    """The second median counts objects rather than outline, without the specks of texture."""
+    """The second median counts objects rather than outline, without the specks of texture.
+
+    Its weights make up for the better quality that large objects have.
+    """
     rough = median(blobs["radius"], _evidence(blobs))
     alike = blobs[(blobs["radius"] > rough / 2) & (blobs["radius"] < rough * 2)]
-    return median(alike["radius"], alike["quality"] ** 2)
+    return median(alike["radius"], alike["quality"] / alike["radius"])
 
 
 def _blobs(
@@ -85,9 +91,9 @@ def _blobs(
         valid = np.isfinite(grey)
         if low >= high or not valid.any():
             continue
-        scene = Scene(filled(grey[None], valid), None if valid.all() else valid, SEED_RADIUS)
+        scene = Scene(filled(grey[None], valid), None if valid.all() else valid, USUAL_RADIUS)
         field = edge_field(scene)
-        seeds = [SEED_RADIUS / 2, SEED_RADIUS] if low < LEAST_RADIUS else [SEED_RADIUS]
+        seeds = SEED_RADII if low < LEAST_RADIUS else SEED_RADII[1:]
         for side in polarities:
             ellipses = snap(SIGNS[side] * field, noise_grain(scene), seeds)
             found[side].append(_plausible(ellipses, low, high, pixel))

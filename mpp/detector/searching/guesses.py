@@ -14,7 +14,9 @@ from mpp.shapes.objects import Objects
 SAME = 0.5  # Two shapes with this intersection over union are one hypothesis.
 
 
-def distinct(given: Objects, others: Objects, energies: np.ndarray, same: float = SAME) -> np.ndarray:
+def distinct(
+    given: Objects, others: Objects, energies: np.ndarray, same: float = SAME
+) -> np.ndarray:
     """The positions of the `others`, best first, that repeat no given shape and no better one.
 
     Duplicates must weigh nothing: ten copies would turn a probability of 0.5 into 0.91.
