@@ -15,6 +15,7 @@ from .detector.result import Result as Result
 from .detector.result import load as load
 from .detector.simulate import simulate as simulate
 from .detector.views.film import Film as Film
+from .errors import InputError as InputError
 from .io.image import open_image as open_image
 from .io.image import open_planes as open_planes
 from .sampler.acceptance import Barker as Barker

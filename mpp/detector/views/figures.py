@@ -74,7 +74,11 @@ def sizes(tables: Tables, ax: Axes | None = None) -> Axes:
 def size_histogram(diameters: np.ndarray, unit: str, ax: Axes | None = None) -> Axes:
     figures, unit = size_statistics(diameters), unit_label(unit)
     marks = {f"D{p} {number(figures[f'd{p}'])} {unit}": figures[f"d{p}"] for p in PERCENTILES}
-    return charts.histogram(diameters, f"diameter of equal area ({unit})", marks, ax)
+    ax = charts.histogram(diameters, f"diameter of equal area ({unit})", marks, ax)
+    if len(diameters) > 1:
+        mean, deviation = number(figures["diameter_mean"]), number(figures["diameter_sd"])
+        ax.set_xlabel(f"{ax.get_xlabel()}\nN {len(diameters):,}, mean {mean}, SD {deviation}")
+    return ax
 
 
 def diameters_by_unit(tables: Tables) -> dict[str, np.ndarray]:
