@@ -1,5 +1,7 @@
 """The `mpp` command. Each subcommand is a file here, and imports heavy libraries only when run."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -59,6 +61,7 @@ class Messages(logging.Handler):
 @click.version_option(package_name="mpp-detect", prog_name="mpp")
 def main() -> None:
     """Find, count and measure objects in images with a marked point process."""
+    atexit.register(gc.freeze)  # Collecting the libraries' objects at exit would take 0.3 s.
     log = logging.getLogger("mpp")
     log.handlers = [Messages()]
     log.setLevel(logging.INFO)

@@ -117,6 +117,17 @@ def require(cls: type, method: str, *parameters: str) -> None:
         raise InputError(f"{cls.__name__} needs the method {method}({wanted}).")
 
 
+def type_key(value: Any) -> Any:
+    """Equal for values of one Numba type. Making that type takes milliseconds for nested parts."""
+    if isinstance(value, tuple):
+        return type(value), *map(type_key, value)
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+        return value.dtype, value.ndim, layout, flags.writeable
+    return float if isinstance(value, float) else numba.typeof(value)
+
+
 class compiled:
     """A function compiled for the types of its arguments, which releases the GIL.
 
@@ -135,15 +146,17 @@ class compiled:
 
     def specialise(self, *args: Any) -> Callable[..., Any]:
         """The machine code for arguments of exactly these types, which it does not check."""
-        signature = tuple(map(numba.typeof, args))
+        key = type_key(args)
         with self._lock:
-            if signature not in self._dispatchers:
+            if key not in self._dispatchers:
                 began = time.perf_counter()
-                self._dispatchers[signature] = self._compile(signature, args)
+                self._dispatchers[key] = self._compile(args)
                 _compile_seconds.append(time.perf_counter() - began)
-        return self._dispatchers[signature].get_overload(signature)
+        [overload] = self._dispatchers[key].overloads.values()
+        return overload.entry_point
 
-    def _compile(self, signature: tuple[Any, ...], args: tuple[Any, ...]) -> Any:
+    def _compile(self, args: tuple[Any, ...]) -> Any:
+        signature = tuple(map(numba.typeof, args))
         fingerprint = Fingerprint(self._function, args, f"{signature}{_INLINE}")
         twin = FunctionType(self._function.__code__, self._function.__globals__)
         twin.__qualname__ = f"{self._function.__name__}_{fingerprint.digest}"

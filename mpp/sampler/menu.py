@@ -8,12 +8,12 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from energies.compiled import type_key
 from energies.errors import InputError
 
 
@@ -28,11 +28,11 @@ def menu(parts: Sequence[Any], always: Sequence[Any]) -> Menu:
     """The menu of `parts`, compiled for the types of `always` too."""
     examples: dict[Any, Any] = {}
     for example in always:
-        examples.setdefault(numba.typeof(example), example)
+        examples.setdefault(type_key(example), example)
     rows = []
     for item in parts:
         fields = list(_words(item, type(item).__name__))
-        kind = numba.typeof(item)
+        kind = type_key(item)
         examples.setdefault(kind, item)
         rows.append([list(examples).index(kind), *fields])
     words = np.zeros((len(rows), max(map(len, rows), default=1)), np.int64)
