@@ -1,6 +1,5 @@
 """`mpp demo`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -13,9 +12,11 @@ from .detect import detect
 @options.output
 def demo(output: Path) -> None:
     """Find the coins in a picture that comes with scikit-image."""
-    package = find_spec("skimage")  # Importing it would take longer than the search.
-    assert package and package.origin
-    picture = Path(package.origin).parent / "data" / "coins.png"
+    from importlib.metadata import files
+
+    # Its folder differs between releases, and skimage.data gives no path.
+    [picture] = (file.locate() for file in files("scikit-image") or () if file.name == "coins.png")
     click.echo(f"Running: mpp detect {picture} -o {output}", err=True)
-    detect.main([str(picture), "-o", str(output)], standalone_mode=False)
+    with detect.make_context("detect", [str(picture), "-o", str(output)]) as context:
+        detect.invoke(context)
     click.echo(f"Open {output / 'coins.overlay.png'} and {output / 'coins.csv'}", err=True)
