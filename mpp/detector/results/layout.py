@@ -121,12 +121,19 @@ def _unions(parts: np.ndarray, rows: np.ndarray, gap: float) -> np.ndarray:
     unions = parts[order[starts]]
     for row in np.flatnonzero(sizes > 1):
         members = parts[order[starts[row] : starts[row] + sizes[row]]]
-        grown = shapely.union_all(shapely.buffer(members, gap / 2, join_style="mitre"))
+        grown = _union(shapely.buffer(members, gap / 2, join_style="mitre"))
         closed = shapely.buffer(grown, -gap / 2, join_style="mitre")
-        union = shapely.union_all([_repaired(closed), *members])
+        union = _union([_repaired(closed), *members])
         unions[row] = _repaired(shapely.simplify(union, 2 * GRID))
     # A geometry passes its grid on to all that is computed from it, until that is set to 0.
     return shapely.set_precision(shapely.set_precision(unions, GRID), 0)
+
+
+def _union(polygons: Any) -> Any:
+    """On a fine grid: in floating point, GEOS can fail where edges all but coincide."""
+    import shapely
+
+    return shapely.union_all(polygons, grid_size=GRID / 1000)
 
 
 def _repaired(polygon: Any) -> Any:
