@@ -22,16 +22,17 @@ from energies.slopes import pooled
 
 WING = 80.0  # Pixels of roof for each rectangle to expect: finer pixels show more detail.
 SLIT = 2.5  # How much more a slit counts.
+SMOOTH, TRUE = 0.5, 0.15  # Shares of `flatness`.
 LONGEST_RAY = 60
 ON_ROOF = 0.4
 
 
-def low_area(image: Scene | np.ndarray, eaves: float = 2.0) -> Term:
-    """The area inside, in m², that stands less than `eaves` above the ground.
+def low_area(image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.17) -> Term:
+    """The area inside, in m², that stands less than `eaves` above the ground, on no roof.
 
     A slit between two roofs counts several times, or neighbours would be bridged.
     """
-    return _area(Scene.of(image), _low, eaves)
+    return _area(Scene.of(image), _low, eaves, flatness)
 
 
 def planar_area(image: Scene | np.ndarray, eaves: float = 2.0, flatness: float = 0.17) -> Term:
@@ -57,7 +58,7 @@ def roof_births(
     """Rectangles that reach from wall to wall."""
     scene = Scene.of(image)
     roofs = scene.map(_planar, eaves, flatness)
-    angle = _wall_direction(scene, eaves)
+    angle = _wall_direction(scene, eaves, flatness)
     weight, a, b = np.zeros((3, *scene.shape), np.float32)
     _span_roofs(as_field(roofs), angle, weight, a, b)
     return [BirthMap(weight, a, b, angle, expected=float(roofs.sum()) / WING)]
@@ -67,29 +68,47 @@ def _area(scene: Scene, share: Callable[..., np.ndarray], *settings: float) -> T
     return integral(scene.map(share, *settings) * metres(scene) ** 2)
 
 
-def _high(scene: Scene, eaves: float) -> np.ndarray:
-    high = ramp(scene.map(height_above_ground, eaves), 0.825 * eaves, 1.175 * eaves)
+def _high(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
+    """From 0 to 1. A roof goes on below the eaves for as long as it is smooth and off the ground.
+
+    Lean-tos do, and so do dark roofs, which return few pulses and sag when interpolated.
+    """
+    height = scene.map(height_above_ground, eaves)
+    high, raised = ramp(height, 0.75 * eaves, 1.25 * eaves), height > eaves / 2
+    smooth = raised & (scene.map(_unevenness, flatness) < SMOOTH)
+    roofs = ndimage.binary_propagation(smooth & (high == 1), mask=smooth)
+    high = np.maximum(high, raised & ndimage.maximum_filter(roofs, 3))
     return high if scene.valid is None else high * scene.valid
 
 
-def _low(scene: Scene, eaves: float) -> np.ndarray:
-    high = scene.map(_high, eaves)
+def _low(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
+    high = scene.map(_high, eaves, flatness)
     return 1 - high + SLIT * (ndimage.grey_closing(high, 3) - high)
 
 
 def _planar(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
     """Ridges, chimneys and walls are rough too, but unlike foliage they have planes beside them."""
-    high, metre = scene.map(_high, eaves), 1 / metres(scene)
-    planes = high * (scene.map(roughness) < max(flatness, 2 * scene.statistic(_survey_noise)))
+    high, metre = scene.map(_high, eaves, flatness), 1 / metres(scene)
+    uneven = scene.map(_unevenness, flatness)
+    planes = high * (uneven < 1)
     beside = ndimage.gaussian_filter(planes, max(metre, 1))
-    # A clipped hedge or a van has planes, but not a room's worth.
-    room = ndimage.maximum_filter(ndimage.gaussian_filter(planes, 3 * metre), round(7 * metre) | 1)
-    return high * ramp(beside, 0, 0.25) * ramp(room, 0.14, 0.27)
+    # A clipped hedge or a van has planes, but not a room's worth. Only a roof is as true as a
+    # shed's few windows can be, so those count with all their pixels.
+    built = np.maximum(planes, ndimage.maximum_filter(planes * (uneven < TRUE), 3))
+    room = ndimage.maximum_filter(ndimage.gaussian_filter(built, 3 * metre), round(7 * metre) | 1)
+    # The rim counts half: gutters overhang, and a pixel that a roof only grazes takes its height.
+    within = (1 + ramp(ndimage.gaussian_filter(high, metre), 0.5, 0.9)) / 2
+    return high * within * ramp(beside, 0, 0.3) * ramp(room, 0.1, 0.3)
+
+
+def _unevenness(scene: Scene, flatness: float) -> np.ndarray:
+    """The roughness, as a share of the most that a plane may have."""
+    return scene.map(roughness) / max(flatness, 2 * scene.statistic(_survey_noise), 1e-9)
 
 
 def _has_no_streets(samples: list[Scene], eaves: float, flatness: float) -> bool:
     """No town is like that; nor is a forest, which is rough. One building may fill a crop."""
-    high = pooled(samples, [sample.map(_high, eaves) for sample in samples])
+    high = pooled(samples, [sample.map(_high, eaves, flatness) for sample in samples])
     if high.mean() < 0.85 or len(high) * metres(samples[0]) ** 2 < WIDEST**2:
         return False
     return pooled(samples, [s.map(_planar, eaves, flatness) for s in samples]).mean() > 0.5
@@ -100,9 +119,9 @@ def _survey_noise(samples: list[Scene]) -> float:
     return float(np.quantile(pooled(samples, [s.map(roughness) for s in samples]), 0.2))
 
 
-def _wall_direction(scene: Scene, eaves: float) -> np.ndarray:
+def _wall_direction(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
     """The direction of the walls nearby, up to a right angle."""
-    normal = slope(scene.map(_high, eaves), 1.0)
+    normal = slope(scene.map(_high, eaves, flatness), 1.0)
     fourfold = (normal * normal) ** 2 / (abs(normal) ** 2 + 1e-12)
     side = round(10 / metres(scene)) | 1
     return np.angle(ndimage.uniform_filter(ndimage.uniform_filter(fourfold, side), side)) / 4

@@ -11,6 +11,7 @@ from energies.landscapes import canopy
 from energies.landscapes.integral import integral
 from energies.landscapes.terrain import height_above_ground, roughness
 from energies.scene import Scene
+from mpp.detector.results.layout import _unions
 from mpp.sampler.measure import measure
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
 from mpp.study.scoring.evaluate import pool
@@ -67,6 +68,35 @@ def test_a_slit_keeps_two_houses_apart():
     surface = np.zeros((60, 60))
     surface[20:40, 15:27] = surface[20:40, 28:40] = 4
     assert len(mpp.detect(surface, preset="buildings")) == 2
+
+
+def test_a_roof_goes_on_below_the_eaves_but_a_deck_beside_it_is_none():
+    surface = np.zeros((60, 60))
+    surface[20:30, 15:35] = np.linspace(3.2, 1.2, 20)
+    surface[30:36, 15:21] = 1.3
+    (footprint,) = mpp.detect(surface, preset="buildings").geometries()
+    assert footprint.bounds == pytest.approx((14.5, 19.5, 34.5, 29.5), abs=1)
+
+
+def test_a_garage_is_found_but_not_a_van():
+    surface = np.zeros((60, 60))
+    surface[10:15, 10:15] = surface[40:42, 30:36] = 2.6
+    (garage,) = mpp.detect(surface, preset="buildings").geometries()
+    assert garage.contains(shapely.Point(12, 12))
+
+
+def test_rectangles_on_which_a_floating_point_union_fails():
+    corners = [
+        (10.486607956675964, 175.10657646815446, 5.199110463149374, 179.40110667340753),
+        (2.2545853897342916, 175.77575810180724, 7.542082883260882, 171.48122789655417),
+        (10.68095039831374, 174.51218914709918, 14.714468362020448, 178.9327853418116),
+        (1.8845596959211264, 190.63927577840175, -2.1489582677855807, 186.21867958368932),
+        (9.958397067099089, 173.82865206050184, 15.054124157299938, 179.45156348383716),
+        (1.1380055956367237, 192.06295587583236, -3.957721494564126, 186.44004445249703),
+    ]
+    (union,) = _unions(shapely.polygons(np.reshape(corners, (3, 4, 2))), np.zeros(3, int), 0.25)
+    assert union.is_valid
+    assert union.area == pytest.approx(167.2, abs=0.5)
 
 
 def test_heights_in_another_unit_are_refused_until_it_is_given():
