@@ -102,8 +102,12 @@ def _planar(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
 
 
 def _unevenness(scene: Scene, flatness: float) -> np.ndarray:
-    """The roughness, as a share of the most that a plane may have."""
-    return scene.map(roughness) / max(flatness, 2 * scene.statistic(_survey_noise), 1e-9)
+    """The roughness, as a share of the most that a plane may have.
+
+    `flatness` is for pixels of 1 m. What a ridge adds goes with the pixel, but noise stays.
+    """
+    allowed = flatness * max(metres(scene), math.sqrt(metres(scene)))
+    return scene.map(roughness) / max(allowed, 2 * scene.statistic(_survey_noise), 1e-9)
 
 
 def _has_no_streets(samples: list[Scene], eaves: float, flatness: float) -> bool:

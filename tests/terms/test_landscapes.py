@@ -85,6 +85,13 @@ def test_a_garage_is_found_but_not_a_van():
     assert garage.contains(shapely.Point(12, 12))
 
 
+def test_most_of_a_hipped_roof_is_found_at_coarse_pixels():
+    y, x = 2 * np.indices((40, 40)) - 39.5
+    inset = np.minimum(9 - abs(0.8 * x + 0.6 * y), 6 - abs(0.8 * y - 0.6 * x))
+    result = mpp.detect((inset > 0) * (3 + 0.5 * inset), preset="buildings", pixel_size="2m")
+    assert result.measurements["area"] == pytest.approx([18 * 12], rel=0.33)
+
+
 def test_rectangles_on_which_a_floating_point_union_fails():
     corners = [
         (10.486607956675964, 175.10657646815446, 5.199110463149374, 179.40110667340753),
@@ -127,6 +134,13 @@ def test_crowns_of_any_colour_under_any_sun(leaves, ground, azimuth):
     assert f1(mpp.detect(picture, preset="trees", diameter=24), crowns) > 0.7
 
 
+@pytest.mark.parametrize("gains", [0.001, 257, (1, 0.87, 0.7), (0.75, 0.87, 1)])
+def test_exposure_and_white_balance_change_few_crowns(gains):
+    picture, crowns = landscapes.woodland((70, 130, 50), (200, 180, 150), 40)
+    changed = picture * np.asarray(gains, float)
+    assert f1(mpp.detect(changed, preset="trees", diameter=24), crowns) > 0.7
+
+
 def test_crowns_in_a_canopy_height_model():
     heights, crowns = landscapes.canopy(count=70)
     assert f1(mpp.detect(heights / 4, preset="trees", pixel_size="0.25m"), crowns) > 0.85
@@ -136,6 +150,12 @@ def test_crowns_in_a_canopy_height_model():
 def test_craters_under_any_sun(azimuth, elevation):
     picture, craters = landscapes.cratered((256, 256), 40, azimuth, elevation, slope=0.03)
     assert f1(mpp.detect(picture, preset="craters"), craters) > 0.9
+
+
+def test_large_craters_on_rough_ground_are_reached():
+    picture, craters = landscapes.cratered((512, 512), 130, 300, 30, 0.1, 0.04, seed=1003)
+    true, _ = compared(mpp.detect(picture, preset="craters"), landscapes.outlines(craters)).pairs()
+    assert craters[:, 2].argmax() in true
 
 
 @pytest.mark.parametrize("preset", ["buildings", "trees", "craters"])
