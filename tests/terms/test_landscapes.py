@@ -11,6 +11,7 @@ from energies.landscapes import canopy
 from energies.landscapes.integral import integral
 from energies.landscapes.terrain import height_above_ground, roughness
 from energies.scene import Scene
+from mpp.detector.results.layout import _unions
 from mpp.sampler.measure import measure
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
 from mpp.study.scoring.evaluate import pool
@@ -69,6 +70,42 @@ def test_a_slit_keeps_two_houses_apart():
     assert len(mpp.detect(surface, preset="buildings")) == 2
 
 
+def test_a_roof_goes_on_below_the_eaves_but_a_deck_beside_it_is_none():
+    surface = np.zeros((60, 60))
+    surface[20:30, 15:35] = np.linspace(3.2, 1.2, 20)
+    surface[30:36, 15:21] = 1.3
+    (footprint,) = mpp.detect(surface, preset="buildings").geometries()
+    assert footprint.bounds == pytest.approx((14.5, 19.5, 34.5, 29.5), abs=1)
+
+
+def test_a_garage_is_found_but_not_a_van():
+    surface = np.zeros((60, 60))
+    surface[10:15, 10:15] = surface[40:42, 30:36] = 2.6
+    (garage,) = mpp.detect(surface, preset="buildings").geometries()
+    assert garage.contains(shapely.Point(12, 12))
+
+
+def test_most_of_a_hipped_roof_is_found_at_coarse_pixels():
+    y, x = 2 * np.indices((40, 40)) - 39.5
+    inset = np.minimum(9 - abs(0.8 * x + 0.6 * y), 6 - abs(0.8 * y - 0.6 * x))
+    result = mpp.detect((inset > 0) * (3 + 0.5 * inset), preset="buildings", pixel_size="2m")
+    assert result.measurements["area"] == pytest.approx([18 * 12], rel=0.33)
+
+
+def test_rectangles_on_which_a_floating_point_union_fails():
+    corners = [
+        (10.486607956675964, 175.10657646815446, 5.199110463149374, 179.40110667340753),
+        (2.2545853897342916, 175.77575810180724, 7.542082883260882, 171.48122789655417),
+        (10.68095039831374, 174.51218914709918, 14.714468362020448, 178.9327853418116),
+        (1.8845596959211264, 190.63927577840175, -2.1489582677855807, 186.21867958368932),
+        (9.958397067099089, 173.82865206050184, 15.054124157299938, 179.45156348383716),
+        (1.1380055956367237, 192.06295587583236, -3.957721494564126, 186.44004445249703),
+    ]
+    (union,) = _unions(shapely.polygons(np.reshape(corners, (3, 4, 2))), np.zeros(3, int), 0.25)
+    assert union.is_valid
+    assert union.area == pytest.approx(167.2, abs=0.5)
+
+
 def test_heights_in_another_unit_are_refused_until_it_is_given():
     centimetres = 100 * landscapes.town(noise=0.1)[0]
     with pytest.raises(InputError, match="not to be metres"):
@@ -97,6 +134,13 @@ def test_crowns_of_any_colour_under_any_sun(leaves, ground, azimuth):
     assert f1(mpp.detect(picture, preset="trees", diameter=24), crowns) > 0.7
 
 
+@pytest.mark.parametrize("gains", [0.001, 257, (1, 0.87, 0.7), (0.75, 0.87, 1)])
+def test_exposure_and_white_balance_change_few_crowns(gains):
+    picture, crowns = landscapes.woodland((70, 130, 50), (200, 180, 150), 40)
+    changed = picture * np.asarray(gains, float)
+    assert f1(mpp.detect(changed, preset="trees", diameter=24), crowns) > 0.7
+
+
 def test_crowns_in_a_canopy_height_model():
     heights, crowns = landscapes.canopy(count=70)
     assert f1(mpp.detect(heights / 4, preset="trees", pixel_size="0.25m"), crowns) > 0.85
@@ -106,6 +150,12 @@ def test_crowns_in_a_canopy_height_model():
 def test_craters_under_any_sun(azimuth, elevation):
     picture, craters = landscapes.cratered((256, 256), 40, azimuth, elevation, slope=0.03)
     assert f1(mpp.detect(picture, preset="craters"), craters) > 0.9
+
+
+def test_large_craters_on_rough_ground_are_reached():
+    picture, craters = landscapes.cratered((512, 512), 130, 300, 30, 0.1, 0.04, seed=1003)
+    true, _ = compared(mpp.detect(picture, preset="craters"), landscapes.outlines(craters)).pairs()
+    assert craters[:, 2].argmax() in true
 
 
 @pytest.mark.parametrize("preset", ["buildings", "trees", "craters"])
