@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -15,6 +14,7 @@ from mpp.detector.models.model import Model
 from mpp.detector.models.sizes import Ruler, diameters, typical_diameter
 from mpp.detector.models.vocabulary import entry
 from mpp.detector.preparing.evidence import evidence_levels
+from mpp.detector.preparing.once import once
 from mpp.detector.preparing.resample import Box, Levels, Patch, Resampled, filled, sample
 from mpp.io.image import Image
 from mpp.shapes.objects import Objects
@@ -75,12 +75,12 @@ class Workspace:
     def to_scene(self, objects: Objects, box: Box) -> Objects:
         return self.view.from_image(objects, box)
 
-    @cached_property
+    @once
     def samples(self) -> list[Scene]:
         """The scenes on which figures of the whole image are estimated."""
         return [self._scene(patch) for patch in sample(self.view.read, self.view.shape)]
 
-    @cached_property
+    @once
     def _whole_scene(self) -> Scene:
         return self._scene(self.view.read(self.whole))
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from mpp.detector.models import vocabulary
 from mpp.detector.models.expression import Functions, evaluate
 from mpp.detector.models.model import EntryError, Model
 from mpp.detector.models.sizes import Ruler, families
+from mpp.detector.preparing.once import once
 from mpp.detector.preparing.resample import Box
 from mpp.detector.preparing.workspace import Workspace
 from mpp.detector.searching.head_start import head_start
@@ -55,7 +55,7 @@ class Problem:
         with vocabulary.entry(key):
             return evaluate(str(text), names, functions or vocabulary.EnergyFunctions(self.scene))
 
-    @cached_property
+    @once
     def process(self) -> Process:
         count = self.model.count
         laws = [
@@ -70,14 +70,14 @@ class Problem:
             binary=self.value("binary", self.model.binary),
         )
 
-    @cached_property
+    @once
     def births(self) -> list[BirthMap]:
         maps = self.value("births", self.model.births) if self.model.births else []
         if not isinstance(maps, list):
             raise EntryError("births", "this must be a function that proposes births, not a term.")
         return maps
 
-    @cached_property
+    @once
     def kernels(self) -> list[Kernel]:
         size = None if self.model.diameter is None else self.radius
         moves = self.model.search.moves
