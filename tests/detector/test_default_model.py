@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scenes
+from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from mpp.detector.detect import detect
@@ -49,6 +50,33 @@ def test_discs_cut_by_the_border_are_found_whole():
     centres = np.array([(3, 60), (150, 196), (295, 5), (100, 100)])
     objects = detect(scenes.discs(centres), diameter=20).objects
     scenes.assert_found(objects, centres, within=2)
+
+
+def test_slivers_of_discs_beyond_the_border_are_found():
+    centres = np.array([(-14, 60), (150, 213), (100, 100), (200, 80)])
+    objects = detect(scenes.discs(centres, diameter=40), diameter=40).objects
+    scenes.assert_found(objects, [(0, 60), (150, 199), (100, 100), (200, 80)], within=3)
+
+
+def test_a_disc_that_another_hides_in_part_is_found():
+    front, back = np.array([(100, 100)]), np.array([(126, 100)])
+    look = {"diameter": 40, "dtype": float}
+    picture = np.maximum(scenes.discs(front, **look), scenes.discs(back, value=700, **look))
+    scenes.assert_found(detect(picture, diameter=40).objects, np.vstack([front, back]), within=2)
+
+
+def test_a_caption_is_no_object():
+    caption = Image.new("L", (300, 200))
+    ImageDraw.Draw(caption).text((20, 80), "Au 200 nm (a)", 255, font_size=30, stroke_width=1)
+    picture = np.maximum(scenes.discs(diameter=12, background=30, value=180), caption)
+    assert len(detect(picture, diameter=12, settings={"lettering": 0})) > 6
+    scenes.assert_found(detect(picture, diameter=12).objects)
+
+
+@pytest.mark.parametrize("saturated", [1, 6])
+def test_saturated_discs_are_no_caption(saturated):
+    glaring = scenes.discs(scenes.SIX[:saturated], value=3000).clip(max=2500)
+    scenes.assert_found(detect(np.maximum(scenes.discs(), glaring), diameter=20).objects)
 
 
 def test_small_discs_that_crowd_the_image_are_not_taken_for_noise():

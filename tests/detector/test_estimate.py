@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import scenes
+from scipy.ndimage import gaussian_filter
 
 from mpp.detector.preparing.estimate import estimate
 
@@ -20,6 +21,20 @@ def test_size_and_polarity_are_recovered(diameter, sign, polarity):
 def test_packed_discs_beat_the_gaps_between_them():
     found = estimate(picture(24, centres=scenes.lattice((200, 300), 24)))
     assert (found.diameter, found.polarity) == (pytest.approx(24, rel=0.1), "bright")
+
+
+def test_one_magnified_inset_does_not_set_the_size():
+    few = picture(16, centres=[(30, 40), (80, 100), (40, 160)])
+    inset = picture(150, centres=[(210, 100)], seed=1)
+    assert estimate(np.maximum(few, inset)).diameter == pytest.approx(16, rel=0.1)
+
+
+def test_large_rough_spheres_with_thin_rims_are_bright():
+    centres, look = scenes.lattice((400, 400), 100), {"shape": (400, 400), "noise": 0}
+    body, core = (picture(size, centres=centres, background=0, **look) for size in (100, 92))
+    rough = gaussian_filter(np.random.default_rng(0).standard_normal(body.shape, np.float32), 2)
+    found = estimate(body - core * (0.4 + rough))
+    assert found == (pytest.approx(100, rel=0.1), "bright")
 
 
 def test_what_is_given_is_kept_and_guides_the_rest():
