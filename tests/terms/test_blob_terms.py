@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import scenes
-from scipy.ndimage import gaussian_filter
 
 import energies
 from mpp.sampler.measure import measure, measure_pairs
@@ -12,9 +11,10 @@ def ellipses(*rows):
     return Objects(np.array([(*row, 0, 0) for row in rows], float), (ELLIPSE,))
 
 
-def test_touching_discs_have_a_seam_and_a_lone_one_has_none():
-    picture = gaussian_filter(scenes.discs([(50, 50), (69, 50), (200, 100)], dtype=float), 1.5)
-    shapes = ellipses((50, 50, 10, 10), (59, 50, 19, 12), (200, 100, 10, 10))
+def test_a_dip_between_two_discs_is_a_seam_and_a_plain_edge_is_none():
+    picture = scenes.discs([(50, 50), (66, 50), (200, 100)], dtype=float)
+    picture[43:58, 57:60] *= 0.75
+    shapes = ellipses((50, 50, 8, 10), (58, 50, 18, 11), (200, 100, 10, 10))
     touching, joined, lone = measure(energies.seams(picture), shapes)
     assert touching > 0.02
     assert max(joined, lone) < touching / 3
