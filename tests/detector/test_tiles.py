@@ -62,6 +62,15 @@ def test_objects_on_the_edge_of_a_later_tile_are_not_lost(depth):
     scenes.assert_found(mpp.detect(scenes.discs(centres, (400, 960)), **OPTIONS).objects, centres)
 
 
+@pytest.mark.usefixtures("small_tiles")
+def test_tiles_outside_the_mask_cost_no_search():
+    mask = np.zeros((200, 1600), bool)
+    mask[:, :200] = True
+    result = mpp.detect(scenes.discs(shape=mask.shape), mask=mask, confidence=True, **OPTIONS)
+    scenes.assert_found(result.objects, scenes.SIX[scenes.SIX[:, 0] < 200])
+    assert result.run["tiles"] == 1
+
+
 def test_a_sparse_field_gives_what_a_tight_crop_does():
     centres = scenes.SIX[:3]
     result = mpp.detect(scenes.discs(centres, (2048, 2048)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import NamedTuple
 
 import msgspec
@@ -66,6 +67,7 @@ def search(
 
     mosaic = Mosaic()
     outcomes: list[_Outcome] = []
+    finished = count(1)
     for wave in waves(tiles):
         tasks = (
             _Task(workspace, model, tile, mosaic.near(tile), seed, confidence, watchers)
@@ -75,11 +77,12 @@ def search(
         for outcome in share_out(_anneal_tile, tasks):
             done.append(outcome)
             if progress:
-                progress((len(outcomes) + len(done)) / len(tiles))
+                progress(next(finished) / len(tiles))
         for tile, outcome in zip(wave, done, strict=True):
-            mosaic.replace(tile, outcome.found)
-        outcomes += done
-    found = mosaic.whole() if tiles else _nothing(model)
+            if outcome:
+                mosaic.replace(tile, outcome.found)
+                outcomes.append(outcome)
+    found = mosaic.whole() if outcomes else _nothing(model)
     result = _result(workspace, model, seed, found, outcomes)
     if confidence:
         from mpp.detector.searching.confidence import with_confidence
@@ -131,9 +134,12 @@ class _Outcome(NamedTuple):
     misses: Found  # Empty unless confidence is asked for.
 
 
-def _anneal_tile(task: _Task) -> _Outcome:
+def _anneal_tile(task: _Task) -> _Outcome | None:
+    """None if the tile has no pixel to search."""
     tile = task.tile
     problem = build(task.model, task.workspace, tile.box, tile.window)
+    if problem.scene and problem.scene.valid is not None and not problem.scene.valid.any():
+        return None
     process = problem.process
     before, fixed = _neighbours(task, process)
     seed = (task.seed, *tile.place)
