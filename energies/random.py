@@ -9,7 +9,8 @@ from energies.compiled import inlined, part
 
 Seed = int | Sequence[int]
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
-STRIDE = np.uint64(1_000_003 * int(GAMMA) % 2**64)  # So many draws are set aside for each step.
+DRAWS_PER_STEP = 1_000_003
+STRIDE = np.uint64(DRAWS_PER_STEP * int(GAMMA) % 2**64)
 
 
 @part
@@ -25,7 +26,7 @@ class Random(NamedTuple):
     def uniform(self) -> float:
         """A draw from the open interval (0, 1)."""
         counter = self.counters[0] = np.add(self.counters[0], GAMMA)
-        return _hashed(counter)
+        return unit(splitmix(counter, 0))
 
     def below(self, count: int) -> int:
         """A draw from 0, 1, ..., count - 1."""
@@ -37,13 +38,20 @@ class Random(NamedTuple):
 
     def foresee(self, steps: int, draw: int) -> float:
         """A draw of a later step. `uniform` will give numbers 1, 2 and so on, and never 0."""
-        ahead = np.add(np.multiply(np.uint64(steps), STRIDE), np.multiply(np.uint64(draw), GAMMA))
-        return _hashed(np.add(self.counters[1], ahead))
+        return unit(splitmix(self.counters[1], steps * DRAWS_PER_STEP + draw))
 
 
 @inlined
-def _hashed(bits: np.uint64) -> float:
+def splitmix(counter: np.uint64, draw: int) -> np.uint64:
+    """The 64 bits that SplitMix64 gives so many draws after `counter`."""
     u64 = np.uint64
+    bits = np.add(counter, np.multiply(u64(draw), GAMMA))
     bits = np.multiply(bits ^ bits >> u64(30), u64(0xBF58476D1CE4E5B9))
     bits = np.multiply(bits ^ bits >> u64(27), u64(0x94D049BB133111EB))
-    return np.int64((bits ^ bits >> u64(31)) >> u64(11) | u64(1)) * 2.0**-53
+    return bits ^ bits >> u64(31)
+
+
+@inlined
+def unit(bits: np.uint64) -> float:
+    """Random bits as a number in the open interval (0, 1)."""
+    return np.int64(bits >> np.uint64(11) | np.uint64(1)) * 2.0**-53

@@ -17,6 +17,7 @@ import math
 import numpy as np
 
 from energies.compiled import inlined
+from energies.random import splitmix, unit
 from mpp.dynamic.blocks import draw, tabulate
 from mpp.dynamic.graph import NONE, Graph, Record, advance, compiled_once, locate
 
@@ -167,15 +168,5 @@ def _failed(graph: Graph, touched: int, values: np.ndarray, seed: int, now: int)
 
 @inlined
 def _uniform(seed: int, stream: int, now: int) -> float:
-    """A stream's number in [0, 1) for this round, whatever the other streams have drawn."""
-    bits = _splitmix(_splitmix(np.uint64(seed), stream), now)
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53
-
-
-@inlined
-def _splitmix(state: np.uint64, position: int) -> np.uint64:
-    """The output of SplitMix64 (Steele, Lea and Flood, 2014) at any position."""
-    bits = state + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> np.uint64(31)
+    """A stream's uniform number for this round, whatever the other streams have drawn."""
+    return unit(splitmix(splitmix(np.uint64(seed), stream), now))
