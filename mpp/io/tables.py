@@ -6,6 +6,8 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -96,18 +98,25 @@ class Table:
         commas = [cell for cell in cells if "," in cell]
         # "1,234" alone could be a thousand or one; "1,5" beside it settles the matter.
         unclear = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
-        decimal_comma = not any("." in cell for cell in cells) and (
-            self.separator == ";" or not unclear
-        )
-        values = np.array([_number(c.replace(",", ".") if decimal_comma else c) for c in cells])
+        if self._decimal_commas or not (unclear or any("." in cell for cell in cells)):
+            # A point then groups thousands, or is a slip: either way it is no number.
+            values = np.array([_number(cell.replace(".", "?").replace(",", ".")) for cell in cells])
+        else:
+            values = np.array([_number(cell) for cell in cells])
         for row in np.flatnonzero(~np.isfinite(values)):
             if cells[row] or empty is None:
                 raise InputError(
                     f"{self.path.name}, line {self.lines[row]}: {name} is {cells[row]!r}. "
-                    "Write a plain number, such as 1234.5."
+                    f"Write a plain number, such as 1234{',' if self._decimal_commas else '.'}5."
                 )
             values[row] = empty
         return values
+
+    @cached_property
+    def _decimal_commas(self) -> bool:
+        """As a European spreadsheet saves a table."""
+        cells = chain(*self.columns.values())
+        return self.separator == ";" and any(re.fullmatch(r"[-+−]?\d*,\d+", c) for c in cells)
 
 
 def read_csv(path: str | Path, *required: Sequence[str]) -> Table:

@@ -83,9 +83,11 @@ def test_edits_need_no_image():
 def test_a_bad_edit_changes_no_file():
     before = files()
     Path("edits.csv").write_text("action,x,y\nforbid,50,40\npn,1,1\n")
+    Path("box.csv").write_text("action,x,y,x2,y2\nforbid,50,40,60,\n")
     for arguments, cause in [
         ((RESULT, "--forbid", "50,40", "--pin", "900,1"), "outside a.tif"),
         ((RESULT, "--pin", "50;40"), "is no place"),
+        ((RESULT, "--edits", "box.csv"), "line 2: a box needs both x2 and y2"),
         ((RESULT, "--edits", "edits.csv"), "line 3: 'pn' is no action. Did you mean 'pin'?"),
         ((RESULT, "--undo"), "no edit left"),
         (("out", "--pin", "1,1"), "several results"),

@@ -5,6 +5,7 @@ import numpy as np
 import pyogrio
 import pytest
 import rasterio
+import samples
 import scenes
 import shapely
 from click.testing import CliRunner
@@ -148,7 +149,10 @@ def test_truth_that_cannot_be_meant_is_refused(picture):
     iio.imwrite(folder / "labels.png", painted())
     write_geojson(folder / "lines.geojson", [shapely.LineString([(1, 1), (5, 5)])])
     (folder / "others.csv").write_text("image,x,y\nb.png,1,1\n")
+    (folder / "corners.csv").write_text("x,y,width,height\n10,10,10,10\n")
     for results, truth, message in [
+        (result, folder / "corners.csv", "corners or centres"),
+        ([result, other], folder / "absent", "does not exist"),
         (result, folder, "no truth for a.png"),
         (result, picture, "not labels"),
         (result, folder / "small.png", "59 x 100"),
@@ -171,3 +175,37 @@ def test_the_command_prints_a_table_or_json(picture):
     assert "1 of 2 results are left out" in run.stderr
     figures = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)
     assert figures["f1"] == figures["per_image"]["a"]["f1"] == 0.5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,x,y\ncontrol/a.png,15,15\ntreated\\a.png,35,15\nTreated/a.png,85,45\n",
+        "x,y,folder,file\n15,15,control,a.png\n35,15,treated,a.png\n85,45,treated,a.png\n",
+    ],
+)
+def test_a_table_tells_namesakes_apart_by_their_folders(tmp_path, text):
+    results = []
+    for folder in ("control", "treated", "empty"):
+        (tmp_path / folder).mkdir()
+        iio.imwrite(tmp_path / folder / "a.png", np.full(SHAPE, 9, np.uint8))
+        results.append(found_in(tmp_path / folder / "a.png"))
+    (tmp_path / "all.csv").write_text(text)
+    assert [mpp.evaluate(result, tmp_path / "all.csv").true for result in results[:2]] == [1, 2]
+    with pytest.raises(InputError, match="in control and in treated"):
+        mpp.evaluate(results[2], tmp_path / "all.csv")
+
+
+def test_a_table_tells_planes_apart(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,plane\n15,15,1\n35,15,2\n85,45,2\n")
+    assert mpp.evaluate(found_in(np.zeros((2, *SHAPE)), plane=2), tmp_path / "a.csv").true == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["X,Y\n500030,5399970\n", "xmin,ymin,xmax,ymax\n500020,5399960,500040,5399980\n", "x,y\n15,15"],
+)
+def test_a_table_from_a_gis_is_on_the_map(tmp_path, text):
+    result = found_in(samples.geotiff(tmp_path / "a.tif", np.ones(SHAPE, np.uint8)))
+    (tmp_path / "a.csv").write_text(text)
+    assert mpp.evaluate(result, tmp_path / "a.csv", iou=0.99).recall == 1

@@ -51,6 +51,9 @@ def read_edits(path: str | Path) -> list[tuple[str, Place]]:
     corners = [table.numbers(name, empty=math.nan) for name in ("x2", "y2") if name in table]
     rows = zip(table.numbers("x"), table.numbers("y"), *corners, strict=True)
     places = [tuple(float(value) for value in row if not math.isnan(value)) for row in rows]
+    for place, line in zip(places, table.lines, strict=True):
+        if len(place) == 3:
+            raise InputError(f"{table.path.name}, line {line}: a box needs both x2 and y2.")
     return list(zip(actions, places, strict=True))
 
 

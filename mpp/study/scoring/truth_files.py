@@ -8,7 +8,7 @@ from energies.errors import InputError
 from mpp.detector.results.origin import Origin
 from mpp.io.masks import POLYGON_SUFFIXES
 from mpp.io.raster import checksum
-from mpp.io.readers import IMAGE_SUFFIXES
+from mpp.io.readers import IMAGE_SUFFIXES, existing_file
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 SUFFIXES = IMAGE_SUFFIXES | POLYGON_SUFFIXES | TABLE_SUFFIXES
@@ -23,6 +23,7 @@ def truth_files(path: str | Path, origins: Sequence[Origin]) -> list[Path | None
     """
     path = Path(path)
     if not path.is_dir():
+        existing_file(path)
         return [path] * len(origins)
     listing = cache(_files)
     return [

@@ -1,6 +1,6 @@
 """True objects as rows of a table: points or upright boxes."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import shapely
@@ -13,7 +13,9 @@ from mpp.study.scoring.truth_files import check_sharing, stems
 
 BOX = ("xmin", "ymin", "xmax", "ymax")
 POINT, MAP_POINT, GLOBE_POINT = ("x", "y"), ("map_x", "map_y"), ("longitude", "latitude")
-IMAGE_COLUMNS = ("image", "image_path", "filename")
+IMAGE_COLUMNS = ("image", "image_path", "filename", "file")
+EXTENTS = (("width", "height"), ("w", "h"), ("x2", "y2"))
+CENTRED = ("shape", "bx")  # In our tables and in Fiji's, x and y are known to be centres.
 
 
 def read_table(file: Path, origin: Origin, shared: bool) -> tuple[np.ndarray, bool]:
@@ -21,14 +23,32 @@ def read_table(file: Path, origin: Origin, shared: bool) -> tuple[np.ndarray, bo
     layouts = (BOX, POINT, MAP_POINT, GLOBE_POINT)
     table = read_csv(file, *layouts)
     names = next(names for names in layouts if all(name in table for name in names))
+    if names == POINT:
+        _refuse_unclear_boxes(table)
     numbers = np.column_stack([table.numbers(name) for name in names])
+    rows = table.numbers("plane") == origin.plane if "plane" in table else np.ones(len(table), bool)
     if column := next((name for name in IMAGE_COLUMNS if name in table), None):
-        numbers = numbers[_rows_of(table, column, origin, shared)]
-    else:
-        check_sharing(file, shared and names in (BOX, POINT))
-    if names == BOX:
-        return shapely.box(*(numbers - EDGE).T), True
-    return shapely.points(numbers if names == POINT else _from_map(numbers, names, origin)), False
+        rows &= _rows_of(table, column, origin, shared)
+    drawn = shapely.box(*numbers[rows].T) if names == BOX else shapely.points(numbers[rows])
+    if names in (MAP_POINT, GLOBE_POINT) or _only_fits_the_map(drawn, origin):
+        return shapely.transform(drawn, lambda xy: _from_map(xy, names, origin)), names == BOX
+    check_sharing(file, shared and not column)
+    return shapely.transform(drawn, lambda xy: xy - EDGE * (names == BOX)), names == BOX
+
+
+def _refuse_unclear_boxes(table: Table) -> None:
+    for first, second in EXTENTS:
+        if first in table and second in table and not any(name in table for name in CENTRED):
+            raise InputError(
+                f"{table.path.name} has the columns x,y,{first},{second}, so x,y may be corners or "
+                f"centres. Give boxes as {','.join(BOX)}, or remove {first} to give points."
+            )
+
+
+def _only_fits_the_map(drawn: np.ndarray, origin: Origin) -> bool:
+    """A GIS calls its map coordinates x and y too."""
+    frame = shapely.box(*origin.window)
+    return bool(origin.scale.transform) and not shapely.intersects(drawn, frame).any()
 
 
 def _rows_of(table: Table, column: str, origin: Origin, shared: bool) -> np.ndarray:
@@ -40,7 +60,26 @@ def _rows_of(table: Table, column: str, origin: Origin, shared: bool) -> np.ndar
             f"No row of {table.path.name} is about {origin.name}: the first names {cells[0]!r}. "
             f"Correct or remove the column {column}."
         )
-    return np.array([named[cell] for cell in cells], bool)
+    rows = np.array([named[cell] for cell in cells], bool)
+    folders = table["folder"] if "folder" in table else map(_folder_of, cells)
+    return rows & _in_folder(np.array([name.lower() for name in folders], str), rows, origin, table)
+
+
+def _folder_of(cell: str) -> str:
+    return PureWindowsPath(cell).parent.name  # It splits at either kind of slash.
+
+
+def _in_folder(folders: np.ndarray, rows: np.ndarray, origin: Origin, table: Table) -> np.ndarray:
+    """Folders tell namesakes apart, unless the images have been moved since they were labelled."""
+    ours = origin.folder.lower()
+    if ours and ours in folders:
+        return np.isin(folders, (ours, ""))
+    if len(others := sorted(set(folders[rows]) - {""})) > 1:
+        raise InputError(
+            f"{table.path.name} has rows for {origin.name} in {' and in '.join(others)}, but the "
+            f"image lay in {origin.folder}. Correct the folders, or remove the other rows."
+        )
+    return rows
 
 
 def _from_map(points: np.ndarray, names: tuple[str, ...], origin: Origin) -> np.ndarray:
