@@ -16,8 +16,9 @@ from . import options
     help="Label image, vector file, or CSV of points or boxes; or a folder with one per image.",
 )  # fmt: skip
 @click.option(
-    "-o", "--output", required=True, type=Path, metavar="FILE", help="The model file to write."
-)
+    "-o", "--output", type=Path, default="model.toml", metavar="FILE", show_default=True,
+    help="The model file to write.",
+)  # fmt: skip
 @options.model
 @options.reading
 @options.evidence

@@ -12,9 +12,11 @@ from energies.errors import InputError
 
 Command = Callable[..., None]
 
+RESULTS = Path("mpp-results")
+
 images = click.argument("images", metavar="IMAGE...", nargs=-1, required=True, type=Path)
 output = click.option(
-    "-o", "--output", type=Path, default="mpp-results", metavar="DIR", show_default=True,
+    "-o", "--output", type=Path, default=RESULTS, metavar="DIR", show_default=True,
     help="Folder for the outputs.",
 )  # fmt: skip
 formats = click.option(
@@ -69,6 +71,8 @@ def _group(name: str, combine: Callable[..., Any], **options: dict[str, Any]) ->
 def _model(others: dict[str, Any], preset: str | None, model: Path | None, **entries: Any) -> Any:
     from mpp.detector.models.model_file import choose_model
 
+    if others.get("evidence_channel") and not others.get("evidence"):
+        raise InputError("--evidence-channel goes with --evidence. For the image, use --channel.")
     settings = {}
     for setting in entries.pop("set"):
         key, equals, value = setting.partition("=")

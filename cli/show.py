@@ -22,12 +22,12 @@ def _point(_context: click.Context, _option: click.Parameter, text: str | None) 
 
 
 @click.command()
-@click.argument("results", metavar="RESULT...", nargs=-1, required=True, type=Path)
+@click.argument("results", metavar="[RESULT...]", nargs=-1, type=Path)
 @click.option(
     "-o", "--output", type=Path, metavar="FILE",
     help="A figure (.png, .svg, .pdf) or a report (.html). [default: a window]",
 )  # fmt: skip
-@click.option("--plot", default="overlay", metavar="NAME", help=f"{PLOTS}. [default: overlay]")
+@click.option("--plot", metavar="NAME", help=f"{PLOTS}. [default: overlay; sizes for several]")
 @click.option(
     "--colour", "--color", metavar="COLUMN", help="Colour by score, shape or any other column."
 )
@@ -37,11 +37,11 @@ def _point(_context: click.Context, _option: click.Parameter, text: str | None) 
 def show(results: tuple[Path, ...], output: Path | None, **choices: Any) -> None:
     """Look at results: outlines, histograms, the annealing, or a report of a batch.
 
-    A RESULT is a .mpp.json file or a folder of them. In the window, pointing at an object shows
-    its numbers, a left click pins an object and a right click forbids one.
+    A RESULT is a .mpp.json file or a folder of them, by default mpp-results. In the window,
+    pointing at an object shows its numbers, a left click pins one and a right click forbids one.
     """
     from mpp.study.show import show
 
-    show(results, output, **choices)
+    show(results or options.RESULTS, output, **choices)
     if output:
         logging.getLogger("mpp").info(f"Wrote {output}")

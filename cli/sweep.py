@@ -12,7 +12,7 @@ from . import options
 
 
 @click.command()
-@options.images
+@click.argument("images", metavar="[IMAGE...]", nargs=-1, type=Path)
 @click.option(
     "--vary", multiple=True, required=True, metavar="KEY=VALUES",
     help="An entry of the model and its values: KEY=A,B,C or KEY=LOW:HIGH:N. Repeat for a grid.",
@@ -36,6 +36,8 @@ from . import options
 @options.quiet
 def sweep(vary: tuple[str, ...], reading: dict[str, Any], **request: Any) -> None:
     """Try many settings of a model, and compare what they find.
+
+    With no image, the model is simulated in its own window.
 
     Run it again to finish a sweep that was stopped, or to extend one: finished runs are kept.
     """

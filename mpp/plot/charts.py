@@ -1,6 +1,6 @@
 """Distributions of measurements, the course of an annealing, and the parts of an energy."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,32 +61,38 @@ def rose(orientations: np.ndarray, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def trace(course: Mapping[str, Any], ax: Axes | None = None) -> Axes:
-    """Energy, count, temperature and each kernel's acceptance against the step, in panels."""
+def trace(courses: Sequence[Mapping[str, Any]], ax: Axes | None = None) -> Axes:
+    """Energy, count, temperature and each kernel's acceptance by step; a line for each run."""
     ax = axes(ax)
     ax.set_axis_off()
-    if not len(course.get("step", ())):
+    if not (courses := [course for course in courses if len(course.get("step", ()))]):
         return say(ax, "Nothing was annealed")
     panels = [ax.inset_axes((0, 0.77 - 0.21 * k, 1, 0.18 + 0.05 * (k == 0))) for k in range(3)]
     panels.append(ax.inset_axes((0, 0, 1, 0.32)))
+    alpha = len(courses) ** -0.5
     for panel, name in zip(panels, ("energy", "count", "temperature"), strict=False):
-        panel.plot(course["step"], np.array(course[name], float), color=BLUE)
+        for course in courses:
+            panel.plot(course["step"], np.array(course[name], float), color=BLUE, alpha=alpha)
         panel.set(ylabel=name, xticklabels=[])
     panels[1].yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-    if np.nanmin(np.array(course["temperature"], float)) > 0:
+    if all(np.nanmin(np.array(course["temperature"], float)) > 0 for course in courses):
         panels[2].set_yscale("log")
-    _acceptance(panels[3], course["step"], course["acceptance"])
+    _acceptance(panels[3], courses, alpha)
     for panel in panels:
-        panel.set_xlim(0, max(course["step"][-1], 1))
+        panel.set_xlim(0, max(1, *(course["step"][-1] for course in courses)))
         panel.yaxis.set_label_coords(-0.12, 0.5)
     return ax
 
 
-def _acceptance(ax: Axes, steps: Any, rates: Mapping[str, Any]) -> None:
-    for k, (kernel, rate) in enumerate(rates.items()):
+def _acceptance(ax: Axes, courses: Sequence[Mapping[str, Any]], alpha: float) -> None:
+    kernels = dict.fromkeys(kernel for course in courses for kernel in course["acceptance"])
+    for k, kernel in enumerate(kernels):
         turn, colour = divmod(k, len(PALETTE) - 1)  # Not the last, yellow, which is faint on white.
-        dashes = ("-", "--", ":")[turn % 3]
-        ax.plot(steps, np.array(rate, float), dashes, color=PALETTE[colour], label=plain(kernel))
+        style: dict[str, Any] = {"color": PALETTE[colour], "linestyle": ("-", "--", ":")[turn % 3]}
+        ax.plot([], [], label=plain(kernel), **style)
+        for course in courses:
+            if (rate := course["acceptance"].get(kernel)) is not None:
+                ax.plot(course["step"], np.array(rate, float), alpha=alpha, **style)
     ax.set_yscale("symlog", linthresh=1e-3, linscale=0.5)
     ax.set(xlabel="step", ylabel="accepted share", ylim=(0, 1.2))
     ax.xaxis.set_major_formatter(EngFormatter())

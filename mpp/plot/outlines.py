@@ -7,6 +7,7 @@ from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PolyCollection
+from matplotlib.patheffects import withStroke
 
 from mpp.shapes.objects import Objects
 
@@ -15,6 +16,7 @@ Shapes = Objects | np.ndarray
 
 _VERTICES = 1_000_000
 _MOST_VECTORS = 20_000  # Viewers of SVG and PDF stall on more.
+_MOST_CASED = 3_000  # Each is then drawn by itself, in Python.
 
 
 def rings(shapes: Shapes) -> tuple[Any, np.ndarray]:
@@ -31,9 +33,15 @@ def rings(shapes: Shapes) -> tuple[Any, np.ndarray]:
 
 
 class Outlines(PolyCollection):
-    """Closed lines that get thinner as the objects get smaller on the screen."""
+    """Closed lines that get thinner as the objects get smaller on the screen.
 
-    def __init__(self, lines: Any, values: np.ndarray | None, **style: Any) -> None:
+    If `cased`, they have dark edges, so as to show on any colour.
+    """
+
+    def __init__(
+        self, lines: Any, values: np.ndarray | None, cased: bool = False, **style: Any
+    ) -> None:
+        self._cased = cased and len(lines) <= _MOST_CASED
         widths = [np.ptp(line[:, 0]) for line in lines[:: len(lines) // 100 + 1]]
         self._typical_width = np.median(widths or 0)
         many = len(lines) > _MOST_VECTORS
@@ -45,7 +53,10 @@ class Outlines(PolyCollection):
     @allow_rasterization
     def draw(self, renderer: RendererBase) -> None:
         pixels = self._typical_width * abs(self.get_transform().get_matrix()[0, 0])
-        self.set_linewidth(np.clip(pixels / renderer.points_to_pixels(10), 0.4, 1.3))
+        width = np.clip(pixels / renderer.points_to_pixels(10), 0.4, 1.3)
+        self.set_linewidth(width)
+        if self._cased:
+            self.set_path_effects([withStroke(linewidth=2.3 * width, foreground="black")])
         super().draw(renderer)
 
 

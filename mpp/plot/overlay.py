@@ -40,9 +40,10 @@ def overlay(
         return layers(picture, {f"{name}": shapes[values == name] for name in names}, label, ax)
     ax, known = backdrop(picture, ax), np.isfinite(values)
     if not known.any():
-        draw(ax, shapes, edgecolors=ORANGE)
+        draw(ax, shapes, edgecolors=ORANGE, cased=picture.colour)
         return ax
-    colour_bar(ax, draw(ax, shapes, values, cmap=RAMP.with_extremes(bad=GREY)), label)
+    ramp = RAMP.with_extremes(bad=GREY)
+    colour_bar(ax, draw(ax, shapes, values, cmap=ramp, cased=picture.colour), label)
     return ax
 
 
@@ -68,7 +69,7 @@ def layers(
     ax, keys = backdrop(picture, ax), []
     for k, (name, shapes) in enumerate(sets.items()):
         colour = colours[k % len(colours)]
-        draw(ax, shapes, edgecolors=colour)
+        draw(ax, shapes, edgecolors=colour, cased=picture.colour)
         keys.append(Line2D([], [], color=colour, label=f" {plain(name, 24)} ({len(shapes):,})"))
     if len(keys) <= len(colours):  # With more, a colour would stand for several sets.
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}

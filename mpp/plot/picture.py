@@ -21,6 +21,7 @@ class Picture(NamedTuple):
     pixels  RGB bytes, or None where there is no image to show
     cell    the image's pixels along each side of one of ours
     limits  the image's values that are shown as black and as white
+    colour  whether the image has colours, among which an outline's own can be lost
     """
 
     window: tuple[float, ...]
@@ -28,6 +29,7 @@ class Picture(NamedTuple):
     pixels: np.ndarray | None = None
     cell: int = 1
     limits: tuple[float, float] = (0, 1)
+    colour: bool = False
 
     @classmethod
     def of(cls, image: Image, centres: np.ndarray | None = None, max_side: int = 2000) -> Self:
@@ -36,7 +38,8 @@ class Picture(NamedTuple):
         bands, cell = _shown(bands, image), -(-max(image.height, image.width) // max_side)
         limits = _limits(bands, valid, np.empty((0, 2)) if centres is None else centres / cell)
         window = (-EDGE, -EDGE, image.width - EDGE, image.height - EDGE)
-        return cls(window, image.scale, _bytes(bands, valid, limits), cell, limits)
+        colour = bool((bands[0] != bands[-1])[valid].any())
+        return cls(window, image.scale, _bytes(bands, valid, limits), cell, limits, colour)
 
     def detail(self, image: Image, box: Box) -> Self:
         """A part of the image at full resolution, with this picture's contrast."""

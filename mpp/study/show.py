@@ -26,7 +26,7 @@ def show(
     results: Results,
     output: str | Path | None = None,
     *,
-    plot: str = "overlay",
+    plot: str | None = None,
     colour: str | None = None,
     truth: str | Path | None = None,
     at: Sequence[float] | None = None,
@@ -34,19 +34,22 @@ def show(
     """Draw results, result files or folders of them.
 
     output  a .png, .svg or .pdf file for one figure, or .html for a report; by default a window
-    plot    one of `figures.PLOTS`; sizes and orientations pool several results
+    plot    one of `figures.PLOTS`: by default the overlay of one result, or the sizes of several
     colour  the column of the table that colours an overlay
     truth   shows hits, misses and false objects instead
     at      the point (x, y) that terms and evidence explain
     """
     given = {"colour": colour, "truth": truth, "at": at}
     options = {name: value for name, value in given.items() if value is not None}
-    _check(plot, options, output and Path(output))
     sources = _sources(results)
     if output and Path(output).suffix.lower() == ".html":
         from mpp.detector.views.report import write_report
 
+        if plot or options:
+            raise InputError("A report takes no --plot, --colour, --truth or --at. Write a .png.")
         return write_report(sources, output)
+    plot = plot or ("sizes" if len(sources) > 1 and not options else "overlay")
+    _check(plot, options, output and Path(output))
     if len(sources) > 1 and plot not in figures.POOLED:
         raise InputError(
             f"The plot {plot} shows one result, and {len(sources)} were given. "
@@ -68,10 +71,8 @@ def show(
 def _check(plot: str, options: dict[str, Any], output: Any) -> None:
     if plot not in figures.PLOTS:
         raise InputError(f"There is no plot {plot!r}. {suggest(plot, figures.PLOTS)}")
-    if output and output.suffix.lower() not in (*FORMATS, ".html"):
+    if output and output.suffix.lower() not in FORMATS:
         raise InputError(f"{output} names no format. End it in {', '.join(FORMATS)} or .html.")
-    if output and output.suffix.lower() == ".html" and (options or plot != "overlay"):
-        raise InputError("A report takes no --plot, --colour, --truth or --at. Write a .png.")
     if {"colour", "truth"} <= set(options):
         raise InputError("With --truth the colours tell hits from errors. Leave out --colour.")
     for name in options:
@@ -96,8 +97,7 @@ def _painter(plot: str, results: list[Detections], options: dict[str, Any]) -> C
     if len(results) == 1:
         return partial(figures.plot, kind=plot, **options)
     title = f"{counted(sum(map(len, results)))} in {len(results)} images"
-    tables = [result.measurements for result in results]
-    return lambda _, ax: figures.POOLED[plot](tables, ax).set_title(title)
+    return lambda _, ax: figures.POOLED[plot](results, ax).set_title(title)
 
 
 def _open_window(

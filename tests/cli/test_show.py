@@ -40,8 +40,9 @@ def test_the_name_chooses_the_format(name, start):
 
 def test_a_histogram_pools_a_folder():
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        show("out", "--plot", "sizes", "-o", "f.svg")
-    assert "12 objects in 2 images" in Path("f.svg").read_text()
+        Path("out").rename("mpp-results")
+        show("-o", "f.svg")
+    assert all(text in Path("f.svg").read_text() for text in ("12 objects in 2 images", "D50"))
 
 
 def test_truth_tells_hits_from_misses_and_false_objects():
@@ -73,7 +74,7 @@ def test_outlines_are_shown_when_the_image_has_gone():
         ("out/b.mpp.json -o f.png --at 1,2", "goes with --plot terms"),
         ("out/b.mpp.json -o f.png --plot terms --at 12", "such as 120,45"),
         ("out/b.mpp.json", "-o figure.png"),
-        ("out -o f.png", "-o report.html"),
+        ("out -o f.png --plot overlay", "-o report.html"),
         ("out -o f.html --truth t", "A report takes no"),
     ],
 )

@@ -2,6 +2,7 @@ import json
 import math
 
 import numpy as np
+import pandas
 import pytest
 from click.testing import CliRunner
 from mpp.cli import main
@@ -37,3 +38,20 @@ def test_a_uniform_count_is_a_limit():
 def test_a_model_that_needs_an_image_is_refused():
     with pytest.raises(InputError, match="reads an image"):
         mpp.simulate(preset="tournaire", settings={"window": [100, 100]})
+
+
+def test_a_study_gets_a_table_over_seeds_their_traces_and_a_sweep(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    common = "--preset packing --steps 3000 --seeds 2 --seed 4"
+    for line in (
+        f"simulate {common} --set acceptance=barker -o a",
+        f"sweep {common} --vary acceptance=metropolis,barker",
+        "show a --plot trace -o traces.png",
+    ):
+        assert CliRunner().invoke(main, line, catch_exceptions=False).exit_code == 0
+    figures, swept = ["seed", "count", "energy"], pandas.read_csv("mpp-results/sweep.csv")
+    alone = pandas.read_csv("a/summary.csv")[figures].to_numpy()
+    assert swept[figures][2:].to_numpy() == pytest.approx(alone)
+    assert swept[figures][:2].to_numpy() != pytest.approx(alone)
+    assert len(list(tmp_path.glob("mpp-results/sweep-runs/*"))) == 4
+    assert "no image" in CliRunner().invoke(main, "sweep --vary cost=1,2").output

@@ -83,3 +83,11 @@ def test_the_scale_bar_follows_the_zoom():
     ax.figure.draw_without_rendering()
     [bar] = ax.findobj(ScaleBar)
     assert bar.get_child().get_children()[0].get_text() == "2 µm"
+
+
+def test_an_outline_shows_on_a_photograph_of_its_own_colour(tmp_path):
+    photograph = np.full((200, 300, 3), (230, 159, 0), np.uint8)
+    write_overlay(
+        samples.result_of(samples.discs_at([(150, 100)], 30), photograph), tmp_path / "o.png"
+    )
+    assert (np.asarray(PIL.Image.open(tmp_path / "o.png"))[100:-100, :, 0] < 100).sum() > 300

@@ -11,7 +11,8 @@ def workspace_of(result: Detections) -> Workspace:
     """With it, the energies of `result` can be evaluated again."""
     image, path, known = result.open_image(), result.origin.evidence, result.run.get("evidence")
     if image is None or (known and not path):
-        raise InputError("This result did not come from files, so its image cannot be read again.")
+        source = "an array" if result.origin.checksum else "a simulation"
+        raise InputError(f"This result came from {source}, so there is no image to read again.")
     evidence = open_evidence(path, image, known["channel"]) if path and known else None
     if identity(evidence) != known:
         raise InputError(f"{path} has changed since it was searched. Put it back, or detect again.")

@@ -208,16 +208,19 @@ def _arrays(columns: dict[str, Column]) -> dict[str, np.ndarray]:
 def _methods(result: Detections) -> str:
     """A sentence for a paper."""
     origin, model = result.origin, result.model
-    settings = [
-        f"{key} {model[key]}" for key in ("shape", "diameter", "polarity") if model.get(key)
-    ]
+    given = {key: model[key] for key in ("shape", "diameter", "polarity") if model.get(key)}
+    if origin.checksum and str(given.get("diameter"))[-1].isdigit():
+        given["diameter"] = f"{given['diameter']} px".replace(".0 px", " px")
+    settings = [f'model "{model["description"]}"'] if model.get("description") else []
+    settings += [f"{key} {value}" for key, value in given.items()]
     settings += [f"channel {origin.channel}"] if origin.channel else []
     settings += [f"{origin.project} projection"] if origin.project else []
     settings += [f"{result.run['steps']} steps"] if "steps" in result.run else []
-    if result.pool and result.pool.edits:
-        settings.append(f"{len(result.pool.edits)} manual edits")
+    if edits := len(result.pool.edits) if result.pool else 0:
+        settings.append(f"{edits} manual edit{'' if edits == 1 else 's'}")
+    scale = f"; {origin.scale.describe()}" if origin.checksum else ""
     done = "detected by simulated annealing of" if origin.checksum else "drawn from"
     return (
         f"Objects were {done} a marked point process with mpp {result.versions.get('mpp-detect')} "
-        f"({', '.join([*settings, f'seed {result.seed}'])}; {origin.scale.describe()})."
+        f"({', '.join([*settings, f'seed {result.seed}'])}{scale})."
     )

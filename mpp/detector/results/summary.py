@@ -35,6 +35,8 @@ def summarise(result: Detections) -> dict[str, Any]:
     row: dict[str, Any] = {"count": len(result)}
     if interval := result.count_interval:
         row["count_low"], row["count_high"] = interval
+    if not result.origin.checksum:  # A study of a simulation compares its seeds.
+        row |= {"seed": result.seed, "energy": result.run.get("energy")}
     row |= {"unit": scale.unit, "pixel_size": scale.size, **_density(len(result), area)}
     if "pixels" in table:
         covered = table["pixels"] @ np.linalg.det(scale.matrices(result.layout.centres))

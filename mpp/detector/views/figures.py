@@ -133,12 +133,18 @@ def _explained(kind: str) -> Callable[..., Axes]:
     return draw
 
 
-POOLED: dict[str, Callable[..., Axes]] = {"sizes": sizes, "orientations": orientations}
+def _alone(kind: str) -> Callable[..., Axes]:
+    return lambda result, ax: POOLED[kind]([result], ax)
+
+
+POOLED: dict[str, Callable[..., Axes]] = {
+    "sizes": lambda results, ax: sizes([r.measurements for r in results], ax),
+    "orientations": lambda results, ax: orientations([r.measurements for r in results], ax),
+    "trace": lambda results, ax: charts.trace([r.run.get("trace", {}) for r in results], ax),
+}
 PLOTS: dict[str, Callable[..., Axes]] = {
     "overlay": outlines,
-    "sizes": lambda result, ax: sizes([result.measurements], ax),
-    "orientations": lambda result, ax: orientations([result.measurements], ax),
-    "trace": lambda result, ax: charts.trace(result.run.get("trace", {}), ax),
+    **{kind: _alone(kind) for kind in POOLED},
     "evidence": _explained("evidence"),
     "terms": _explained("terms"),
 }

@@ -18,6 +18,8 @@ from mpp.detector.results.detections import Detections
 from mpp.detector.results.result_file import SUFFIX, read_result, write_result
 from mpp.detector.results.summary import summarise
 from mpp.detector.searching.search import search
+from mpp.detector.simulate import simulate
+from mpp.io.image import Image
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare
 from mpp.study.sweeping.images import Subject
@@ -39,18 +41,21 @@ class Run:
 
     def row(self) -> dict[str, Any]:
         """The outcome. Whatever goes wrong with one setting is recorded, and spares the rest."""
+        fresh = False
         try:
             model = changed(self.model, self.setting)
             name = f"{RUNS}/{self._name(model)}"
             if (result := self._finished(name)) is None:
                 result = self._search(model)
+                result.run["seconds"] = result.seconds
+                fresh = True
         except CancelledError:
             raise
         except InputError as error:
             return {"error": str(error)}
         except Exception as error:
             return {"error": f"{type(error).__name__}: {error}"}
-        if self.folder and result.source:
+        if self.folder and fresh:
             write_result(result, self.folder / name)
         return self._figures(result) | ({"result": name} if self.folder else {})
 
@@ -64,10 +69,11 @@ class Run:
         return None
 
     def _search(self, model: Model) -> Detections:
-        workspace = _shared(self.subject.identity, workspace_key(model)).get(self.subject, model)
-        result = search(workspace, model, seed=self.seed)
-        result.run["seconds"] = result.seconds
-        return result
+        _, identity, image, evidence, _ = self.subject
+        if image is None:
+            return simulate(model, seed=self.seed)
+        workspace = _shared(identity, workspace_key(model)).get(image, model, evidence)
+        return search(workspace, model, seed=self.seed)
 
     def _figures(self, result: Detections) -> dict[str, Any]:
         row = {"count": len(result)} | {k: result.run[k] for k in ("energy", "steps", "seconds")}
@@ -85,9 +91,9 @@ class _Shared:
         self._lock = threading.Lock()
         self._workspace: Workspace | None = None
 
-    def get(self, subject: Subject, model: Model) -> Workspace:
+    def get(self, image: Image, model: Model, evidence: Image | None) -> Workspace:
         with self._lock:
-            self._workspace = self._workspace or prepare(subject.image, model, subject.evidence)
+            self._workspace = self._workspace or prepare(image, model, evidence)
             return self._workspace
 
 

@@ -11,12 +11,13 @@ import numpy as np
 import pandas
 from tqdm import tqdm
 
+from energies.errors import InputError
 from mpp.detector.models.model import Model
 from mpp.detector.models.model_file import ModelLike, choose_model, full_key
 from mpp.detector.workers import Workers
 from mpp.io.atomic import prepare_folder
 from mpp.io.image import Source
-from mpp.study.sweeping.images import Subjects
+from mpp.study.sweeping.images import SIMULATION, Subjects
 from mpp.study.sweeping.runs import RUNS, SCORES, SUMMARY, Run, forget_workspaces
 from mpp.study.sweeping.settings import Setting, settings_of
 
@@ -46,7 +47,7 @@ def sweep(
 ) -> pandas.DataFrame:
     """Detect at every setting, and return a row for each image, setting and seed.
 
-    images    arrays, files or folders
+    images    arrays, files or folders; with [], the model is simulated in its own window
     vary      for each entry of the model, a list of values or text as for --vary: "100:300:5"
     settings  entries that are the same in every run: {"diameter": 24}
     points    spread so many settings over the ranges, instead of a grid
@@ -58,15 +59,19 @@ def sweep(
     """
     base = choose_model(model, preset, settings or {}, evidence=evidence is not None)
     subjects = Subjects(images, reading, evidence, evidence_channel, truth)
-    tried = settings_of(vary, base, points, len(subjects.stems) * seeds)
+    if not subjects.stems and (base.window is None or reading or truth or evidence is not None):
+        raise InputError("There is no image to sweep. Only a simulation's model does without one.")
+    stems = subjects.stems or [SIMULATION.stem]
+    tried = settings_of(vary, base, points, len(stems) * seeds)
     folder = Path(output).resolve() if output else None
     if folder:
         prepare_folder(folder / RUNS)
     order = sorted(range(len(tried)), key=lambda k: _workspace_values(tried[k], base))
     plan = [(k, s) for k in order for s in range(seed, seed + seeds)]
-    runs = (Run(subject, base, tried[k], s, folder) for subject in subjects for k, s in plan)
-    rows = _carry_out(runs, len(subjects.stems) * len(plan), Workers(jobs, scheduler))
-    table = _table(subjects.stems, plan, tried, rows, base, scored=bool(truth))
+    each = subjects if subjects.stems else [SIMULATION]
+    runs = (Run(subject, base, tried[k], s, folder) for subject in each for k, s in plan)
+    rows = _carry_out(runs, len(stems) * len(plan), Workers(jobs, scheduler))
+    table = _table(stems, plan, tried, rows, base, scored=bool(truth))
     if folder:
         from mpp.study.sweeping.outputs import write_sweep
 
