@@ -67,10 +67,13 @@ def main() -> None:
 
 def _leave_now() -> NoReturn:
     """After Ctrl-C. A chain stops within moments, but a thread that is compiling cannot."""
+    from mpp.io.atomic import discard_drafts
+
     click.echo("\nInterrupted. Finished outputs are kept.", err=True)
     deadline = time.monotonic() + GRACE_SECONDS
     for thread in threading.enumerate():
         if thread is not threading.current_thread() and not thread.daemon:
             thread.join(max(deadline - time.monotonic(), 0))
+    discard_drafts()
     sys.stdout.flush()
     os._exit(130)

@@ -48,5 +48,6 @@ def edit(
         result = edits.apply(result, action, place)
     if result is not before:
         rewrite(result, path)
+    counted = f"{len(before)} object{'' if len(before) == 1 else 's'}"
     interval = " (90 %: {} to {})".format(*result.count_interval) if result.count_interval else ""
-    logging.getLogger("mpp").info(f"{path}: {len(before)} objects, now {len(result)}{interval}")
+    logging.getLogger("mpp").info(f"{path}: {counted}, now {len(result)}{interval}")

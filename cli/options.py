@@ -93,7 +93,7 @@ model = _group(
     shape={"metavar": "LIST", "help": "ellipse, circle or rectangle; several for a mixture."},
     diameter={"metavar": "SIZE", "help": "Typical (24, 8um) or a range (10:40); else estimated."},
     polarity={"metavar": "bright|dark", "help": "Of the objects; else estimated."},
-    steps={"type": click.IntRange(min=1), "metavar": "N", "help": "Annealing steps per image."},
+    steps={"metavar": "N", "help": "Annealing steps per image, such as 50000 or 1e6."},
 )
 """The command receives `model`, a `Model`."""
 

@@ -47,6 +47,7 @@ def detect(
     entries = {"shape": shape, "diameter": diameter, "polarity": polarity, "search.steps": steps}
     given = {**(settings or {}), **{key: v for key, v in entries.items() if v is not None}}
     chosen = choose_model(model, preset, given, evidence=evidence is not None)
+    chosen.require_unary()
     opened = open_image(image, **reading)
     workspace = prepare(
         opened, chosen, None if evidence is None else open_evidence(evidence, opened)

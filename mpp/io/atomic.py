@@ -7,6 +7,8 @@ from pathlib import Path
 
 from energies.errors import InputError
 
+_drafts: set[Path] = set()
+
 
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
@@ -16,6 +18,7 @@ def atomic(path: str | Path) -> Iterator[Path]:
     """
     path = Path(path)
     draft = path.with_name(f".part.{path.name}")
+    _drafts.add(draft)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.unlink(missing_ok=True)
@@ -24,8 +27,19 @@ def atomic(path: str | Path) -> Iterator[Path]:
     except OSError as error:
         raise _cannot_write(path, error) from error
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        _discard(draft)
+
+
+def discard_drafts() -> None:
+    """Before the process ends with no regard for the threads that are still writing."""
+    for draft in _drafts.copy():
+        _discard(draft)
+
+
+def _discard(draft: Path) -> None:
+    with suppress(OSError):
+        draft.unlink()
+    _drafts.discard(draft)
 
 
 def prepare_folder(folder: str | Path) -> None:

@@ -53,6 +53,8 @@ def _read_geojson(path: Path) -> tuple[list[str], np.ndarray, str | None]:
     """Not through GDAL, which drops a malformed feature in silence, and a bare list of them."""
     document = json.loads(path.read_bytes())
     document = {"features": document} if isinstance(document, list) else document
+    if not {"features", "geometry", "type"} & set(document):
+        raise InputError(f"{path.name} is not GeoJSON. Convert it, or give a label image.")
     names, geometries = [], []
     for number, feature in enumerate(document.get("features", [document]), 1):
         with decoding(f"Feature {number} of {path.name}", "a geometry"):
@@ -89,12 +91,19 @@ def _name(properties: dict[str, Any], number: int) -> str:
     return next((given[key] for key in NAME_FIELDS if given.get(key)), str(number))
 
 
+def _looks_like_degrees(geometries: np.ndarray) -> bool:
+    """Whether there are areas, and all of them together would lie within half a pixel."""
+    if not np.nansum(shapely.area(geometries)):
+        return False
+    return bool(np.ptp(shapely.get_coordinates(geometries), axis=0).max() < 0.5)
+
+
 def _to_pixels(
     path: Path, crs: str | None, geometries: np.ndarray, scale: Scale
 ) -> Callable[[np.ndarray], np.ndarray]:
     """The map from a file's coordinates to our pixels."""
     if scale.crs is None:
-        if crs is None:
+        if crs is None and not _looks_like_degrees(geometries):
             return lambda points: points - EDGE
         if scale.transform is None:
             raise InputError(

@@ -114,9 +114,14 @@ class Card {
       pen.drawImage(this.picture, left, top, right - left, bottom - top);
     }
     const crowding = (Math.sqrt(this.shapes.length) * this.fitted) / map.a;
-    pen.lineWidth = Math.min(Math.max(30 / crowding, 0.4), 1.5) / map.a;
-    pen.strokeStyle = "#E69F00";
-    if (showOutlines.checked) for (const shape of this.shapes) pen.stroke(shape);
+    const thickness = Math.min(Math.max(30 / crowding, 0.4), 1.5) / map.a;
+    const outline = (colour, times) => {
+      pen.lineWidth = times * thickness;
+      pen.strokeStyle = colour;
+      if (showOutlines.checked) for (const shape of this.shapes) pen.stroke(shape);
+    };
+    if (this.view.cased) outline("black", 2.3); // Or they are lost among a photograph's colours.
+    outline("#E69F00", 1);
     pen.lineWidth = 3 / map.a;
     pen.strokeStyle = "#56B4E9";
     if (this.hovered >= 0) pen.stroke(this.shapes[this.hovered]);

@@ -43,6 +43,7 @@ def card(
         "window": list(map(float, picture.window)),
         "extent": list(map(float, picture.extent)),
         "pixelAspect": float(picture.pixel_aspect),
+        "cased": picture.colour,
         "ruler": _ruler(picture),
         "facts": {name: list(map(number, values.tolist())) for name, values in facts.items()},
         **_geometry(shapes),

@@ -113,11 +113,12 @@ def test_a_broken_file_is_reported_and_the_others_finish():
         *("missing.tif", "empty.tif", "text.png", "nothing"),
         *(f"a.tif --{o}" for o in ("diameter 0", "diameter 999", "set cots=1", "format xls")),
         *(f"a.tif --{o}" for o in ("preset blbs", "shape cube", "polarity red", "output a.tif/x")),
+        *(f"a.tif --{o}" for o in ("model blind.toml", "evidence-channel 2", "steps 0")),
     ],
 )
 def test_bad_input_gets_one_line(line):
     save("a.tif"), Path("empty.tif").touch(), Path("nothing").mkdir()
-    Path("text.png").write_text("text")
+    Path("text.png").write_text("text"), Path("blind.toml").write_text("diameter = 20")
     message = detect(line, status=1).stderr
     assert message.startswith("Error: ") and message.count("\n") == 1
 

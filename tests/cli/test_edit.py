@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas
 import pytest
 import scenes
@@ -103,3 +104,27 @@ def test_detecting_again_keeps_the_edits():
     mpp("detect", ".", "-o", "out", "--diameter", "20", "--confidence", "--format", "csv")
     assert "has edits" in mpp("detect", "a.tif", "-o", "out", "--seed", "1", fails=True)
     assert len(centres()) == 2
+
+
+def test_tables_that_a_spreadsheet_has_saved_again():
+    summary, objects = Path("out/summary.csv"), Path("out/objects.csv")
+    pandas.read_csv(summary).to_csv(summary, index=False, encoding="utf-8-sig")
+    pandas.read_csv(objects).to_csv(objects, index=False, sep=";")
+    before = objects.read_bytes()
+    assert "objects.csv is not as mpp wrote it" in mpp("edit", RESULT, "--forbid", "50,40")
+    assert objects.read_bytes() == before
+    table = pandas.read_csv(summary)
+    assert table["count"].tolist() == [2, 3] and table["folder"].notna().all()
+
+
+def test_results_that_the_tables_drop_are_mentioned():
+    said = mpp("detect", "a.tif", "-o", "out", "--diameter", "22")
+    assert "leave out 1 of this folder's results" in said
+    assert "leave out" not in mpp("detect", "a.tif", "-o", "out", "--diameter", "21")
+
+
+def test_a_pin_outside_the_mask_is_refused():
+    tifffile.imwrite("left.tif", np.indices((200, 300))[1] < 200)
+    mpp("detect", "a.tif", "-o", "out", "--diameter", "20", "--mask", "left.tif")
+    assert "masked" in mpp("edit", RESULT, "--pin", "250,100", fails=True)
+    assert "now 4" in mpp("edit", RESULT, "--pin", "150,150")

@@ -42,7 +42,7 @@ def test_a_model_that_needs_an_image_is_refused():
 
 def test_a_study_gets_a_table_over_seeds_their_traces_and_a_sweep(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    common = "--preset packing --steps 3000 --seeds 2 --seed 4"
+    common = "--preset packing --steps 3e3 --seeds 2 --seed 4"
     for line in (
         f"simulate {common} --set acceptance=barker -o a",
         f"sweep {common} --vary acceptance=metropolis,barker",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from energies.errors import InputError
-from mpp.io.atomic import atomic, prepare_folder
+from mpp.io.atomic import atomic, discard_drafts, prepare_folder
 from mpp.io.tables import read_csv, write_csv
 
 
@@ -58,6 +58,13 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_write_that_is_abandoned_leaves_nothing(tmp_path):
+    writing = atomic(tmp_path / "a.csv")
+    writing.__enter__().write_text("half")
+    discard_drafts()
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_folder_that_takes_no_files_is_refused(tmp_path):

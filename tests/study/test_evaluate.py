@@ -150,7 +150,11 @@ def test_truth_that_cannot_be_meant_is_refused(picture):
     write_geojson(folder / "lines.geojson", [shapely.LineString([(1, 1), (5, 5)])])
     (folder / "others.csv").write_text("image,x,y\nb.png,1,1\n")
     (folder / "corners.csv").write_text("x,y,width,height\n10,10,10,10\n")
+    (folder / "coco.json").write_text('{"annotations": []}')
+    write_geojson(folder / "paris.geojson", [shapely.box(2.35, 48.85, 2.36, 48.86)])
     for results, truth, message in [
+        (result, folder / "coco.json", "not GeoJSON"),
+        (result, folder / "paris.geojson", "not georeferenced"),
         (result, folder / "corners.csv", "corners or centres"),
         ([result, other], folder / "absent", "does not exist"),
         (result, folder, "no truth for a.png"),

@@ -1,5 +1,6 @@
 """Many images, or many seeds of a simulation, into one folder. Finished work is not done again."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from mpp.detector.models.sizes import span_ends
 from mpp.detector.preparing.evidence import identity, open_evidence, refuse_sharing
 from mpp.detector.preparing.workspace import prepare
 from mpp.detector.results.detections import Detections
+from mpp.detector.results.summary import listed_results
 from mpp.detector.searching.search import search
 from mpp.detector.workers import Workers
 from mpp.io.atomic import prepare_folder
@@ -23,6 +25,8 @@ from mpp.io.image import Image, open_planes
 from mpp.io.units import PIXELS, parse_length
 
 LARGE_PIXELS = 4096**2  # From here on the workers share an image's tiles, and not the images.
+
+log = logging.getLogger("mpp")
 
 
 class Outcome(NamedTuple):
@@ -81,6 +85,7 @@ class Batch:
     """The planes of some files and folders, each with the name of its outputs in `folder`."""
 
     def __init__(self, arguments: Iterable[str | Path], request: Request, folder: Folder) -> None:
+        request.model.require_unary()
         self.request = request
         self.folder = Folder(folder.path.resolve(), folder.formats)  # Workers may be elsewhere.
         self.failures: list[Outcome] = []
@@ -112,7 +117,13 @@ class Batch:
                 yield outcome
         if done:
             failures = [(Path(facts["image"]), facts["error"]) for _, facts in self.failures]
-            self.folder.write_tables([*self._earlier(), *(stem for stem, _ in done)], failures)
+            earlier, listed = self._earlier(), listed_results(self.folder.path)
+            self.folder.write_tables([*earlier, *(stem for stem, _ in done)], failures)
+            if others := (self._entries.keys() & listed) - {*earlier, *self.stems.values()}:
+                log.info(
+                    f"The tables now leave out {len(others):,} of this folder's results, such as "
+                    f"{min(others)}: their settings differ, or their images have gone."
+                )
 
     def _survey(self, paths: Sequence[Path]) -> Iterator[Plane]:
         """Read the headers, and choose one unit so that the rows of all images can be compared."""

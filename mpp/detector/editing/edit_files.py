@@ -36,7 +36,7 @@ def read_places(text: str, result: Detections) -> list[Place]:
     except ValueError:
         raise InputError(
             f"{text!r} is no place. Write X,Y or LEFT,TOP,RIGHT,BOTTOM in pixels, or name a file "
-            f"of polygons ({', '.join(POLYGON_SUFFIXES)})."
+            f"of polygons ({', '.join(sorted(POLYGON_SUFFIXES))}). A table goes with --edits."
         ) from None
 
 

@@ -35,6 +35,7 @@ def with_shape_at(candidates: Candidates, result: Detections, x: float, y: float
         log.warning(f"{error} The pin at {x:g},{y:g} gets a shape of typical size.")
         columns = {name: np.array([np.nan]) for name in candidates.columns}
         return candidates.extended(_typical(result.objects, x, y), np.zeros(1), columns)
+    _refuse_unsearched(result, x, y)
     spot = Objects(np.array([x, y, 1, 1, 0, 0]), candidates.objects.forms)
     box, window = _boxes(workspace, workspace.to_scene(spot, workspace.whole))
     problem = build(workspace.model, workspace, box, window)
@@ -47,6 +48,14 @@ def with_shape_at(candidates: Candidates, result: Detections, x: float, y: float
     larger = candidates.extended(workspace.to_image(shape, box), energy, columns)
     _, others, links = _links(process, shape, workspace.to_scene(candidates.objects, box))
     return larger.linked(others, np.full_like(others, len(candidates)), links)
+
+
+def _refuse_unsearched(result: Detections, x: float, y: float) -> None:
+    """An object there would add to the count and not to the area, and so spoil the density."""
+    last = result.origin.height - 1, result.origin.width - 1
+    row, column = np.rint((y, x)).astype(int).clip(0, last).tolist()
+    if (image := result.open_image()) and not image.read((row, column, 1, 1))[1].all():
+        raise InputError(f"{x:g},{y:g} is masked or has no data. Pin in the searched area.")
 
 
 def _boxes(workspace: Workspace, spot: Objects) -> tuple[Box, Box]:

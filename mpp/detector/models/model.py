@@ -114,6 +114,14 @@ class Model(Section, frozen=True):
         """The names in `shape`, each once."""
         return list(dict.fromkeys(name.strip() for name in self.shape.split(",")))
 
+    def require_unary(self) -> None:
+        """Without it a search would ignore the image, and report objects drawn at random."""
+        if self.unary in ("0", 0):
+            raise EntryError(
+                "unary", "the model has none, so it cannot see the image. Start from a preset, "
+                "as in `mpp model blobs > mine.toml`, and edit that."
+            )  # fmt: skip
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data with the defaults spelt out, so that a later release reads the same model."""
         return _without_nones(msgspec.json.decode(msgspec.json.encode(self)))

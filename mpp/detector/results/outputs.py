@@ -128,7 +128,9 @@ def export_files(
         raise InputError(f"No format was named. Choose from: {', '.join(FORMATS)}.")
     if folder:
         _refuse_namesakes(paths)
-        prepare_folder(folder)
+    for place in [folder] if folder else dict.fromkeys(path.parent for path in paths):
+        if folder or place.is_dir():  # A result that is not there is reported below.
+            prepare_folder(place)
     failures = []
     for path in paths:
         try:

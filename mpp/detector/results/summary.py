@@ -1,10 +1,11 @@
 """Figures for a whole image, and the tables of a batch."""
 
 import csv
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from mpp.io.tables import Columns, as_text, rows_of, write_rows
 
 SUMMARY, OBJECTS, REGIONS = BATCH_TABLES = ("summary.csv", "objects.csv", "regions.csv")
 PERCENTILES = (10, 50, 90)
+STALE = "%s is not as mpp wrote it, and lacks this edit. Repeat mpp detect to write it again."
+
+log = logging.getLogger("mpp")
 
 
 def size_statistics(diameters: np.ndarray) -> dict[str, float]:
@@ -87,17 +91,28 @@ def write_batch_tables(
             path.unlink()  # It describes an earlier run.
 
 
+def listed_results(folder: str | Path) -> dict[str, int]:
+    """The place of each result in the folder's summary, under its stem as written there."""
+    return {row.get("result", ""): k for k, row in enumerate(_old_rows(Path(folder, SUMMARY)))}
+
+
 def update_batch_tables(folder: str | Path, stem: str, result: Detections) -> None:
     """Replace one result's rows in the batch tables of `folder`, if it has rows there."""
-    if not any(row.get("result") == as_text(stem) for row in _old_rows(Path(folder, SUMMARY))):
+    order = listed_results(folder)
+    if list(order) == [""]:
+        log.warning(STALE, Path(folder, SUMMARY))
+    if as_text(stem) not in order:
         return
-    order = {row["result"]: k for k, row in enumerate(_old_rows(Path(folder, SUMMARY)))}
     for name, columns in _batch_rows(stem, result).items():
         path = Path(folder, name)
         if not path.exists():
             continue
-        with path.open(encoding="utf-8", newline="") as file:
-            header = list(dict.fromkeys([*next(csv.reader(file), []), *columns]))
+        with _opened(path) as file:
+            old = next(csv.reader(file), [])
+        if "result" not in old:
+            log.warning(STALE, path)
+            continue
+        header = list(dict.fromkeys([*old, *columns]))
         write_rows(path, header, _spliced(path, header, columns, order, order[as_text(stem)]))
 
 
@@ -117,8 +132,12 @@ def _spliced(
 
 def _old_rows(path: Path) -> Iterator[dict[str, str]]:
     if path.exists():
-        with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        with _opened(path) as file:
             yield from csv.DictReader(file)
+
+
+def _opened(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="replace", newline="")
 
 
 def _batch_rows(stem: str, result: Detections) -> dict[str, Columns]:

@@ -19,12 +19,12 @@ from mpp.detector.results.result_file import SUFFIX, read_result, write_result
 from mpp.detector.results.summary import summarise
 from mpp.detector.searching.search import search
 from mpp.detector.simulate import simulate
-from mpp.io.image import Image
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare
 from mpp.study.sweeping.images import Subject
 
 RUNS = "sweep-runs"
+SIMULATION = "simulation"  # The stem of runs that have no image.
 SUMMARY = ("unit", "diameter_mean", "d50")
 SCORES = ("true", "predicted", "matched", "precision", "recall", "f1", "mean_f1")
 
@@ -33,7 +33,7 @@ SCORES = ("true", "predicted", "matched", "precision", "recall", "f1", "mean_f1"
 class Run:
     """With a `folder`, the result is kept there, and one that is there already is used."""
 
-    subject: Subject
+    subject: Subject | None
     model: Model
     setting: Mapping[str, Any]
     seed: int
@@ -60,8 +60,8 @@ class Run:
         return self._figures(result) | ({"result": name} if self.folder else {})
 
     def _name(self, model: Model) -> str:
-        key = fingerprint(self.subject.identity, model.to_dict(), self.seed)
-        return f"{self.subject.stem}.{key}{SUFFIX}"
+        stem, identity = self.subject[:2] if self.subject else (SIMULATION, "")
+        return f"{stem}.{fingerprint(identity, model.to_dict(), self.seed)}{SUFFIX}"
 
     def _finished(self, name: str) -> Detections | None:
         with suppress(InputError):
@@ -69,16 +69,16 @@ class Run:
         return None
 
     def _search(self, model: Model) -> Detections:
-        _, identity, image, evidence, _ = self.subject
-        if image is None:
+        if self.subject is None:
             return simulate(model, seed=self.seed)
-        workspace = _shared(identity, workspace_key(model)).get(image, model, evidence)
+        model.require_unary()
+        workspace = _shared(self.subject.identity, workspace_key(model)).get(self.subject, model)
         return search(workspace, model, seed=self.seed)
 
     def _figures(self, result: Detections) -> dict[str, Any]:
         row = {"count": len(result)} | {k: result.run[k] for k in ("energy", "steps", "seconds")}
         row |= {name: value for name, value in summarise(result).items() if name in SUMMARY}
-        if self.subject.truth is not None:
+        if self.subject and self.subject.truth is not None:
             score = pool([compare(result, self.subject.truth)])
             row |= {name: getattr(score, name) for name in SCORES}
         return row
@@ -91,9 +91,9 @@ class _Shared:
         self._lock = threading.Lock()
         self._workspace: Workspace | None = None
 
-    def get(self, image: Image, model: Model, evidence: Image | None) -> Workspace:
+    def get(self, subject: Subject, model: Model) -> Workspace:
         with self._lock:
-            self._workspace = self._workspace or prepare(image, model, evidence)
+            self._workspace = self._workspace or prepare(subject.image, model, subject.evidence)
             return self._workspace
 
 

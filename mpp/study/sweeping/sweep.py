@@ -17,8 +17,8 @@ from mpp.detector.models.model_file import ModelLike, choose_model, full_key
 from mpp.detector.workers import Workers
 from mpp.io.atomic import prepare_folder
 from mpp.io.image import Source
-from mpp.study.sweeping.images import SIMULATION, Subjects
-from mpp.study.sweeping.runs import RUNS, SCORES, SUMMARY, Run, forget_workspaces
+from mpp.study.sweeping.images import Subjects
+from mpp.study.sweeping.runs import RUNS, SCORES, SIMULATION, SUMMARY, Run, forget_workspaces
 from mpp.study.sweeping.settings import Setting, settings_of
 
 OUTCOME = ("count", "energy", "steps", "seconds", *SUMMARY)
@@ -58,18 +58,21 @@ def sweep(
     The other arguments are those of `detect`. A run that fails has its reason under "error".
     """
     base = choose_model(model, preset, settings or {}, evidence=evidence is not None)
-    subjects = Subjects(images, reading, evidence, evidence_channel, truth)
-    if not subjects.stems and (base.window is None or reading or truth or evidence is not None):
+    subjects = None
+    if isinstance(images, Source) or len(images):
+        subjects = Subjects(images, reading, evidence, evidence_channel, truth)
+    elif base.window is None or reading or truth or evidence is not None:
         raise InputError("There is no image to sweep. Only a simulation's model does without one.")
-    stems = subjects.stems or [SIMULATION.stem]
+    stems = subjects.stems if subjects else [SIMULATION]
     tried = settings_of(vary, base, points, len(stems) * seeds)
     folder = Path(output).resolve() if output else None
     if folder:
         prepare_folder(folder / RUNS)
     order = sorted(range(len(tried)), key=lambda k: _workspace_values(tried[k], base))
     plan = [(k, s) for k in order for s in range(seed, seed + seeds)]
-    each = subjects if subjects.stems else [SIMULATION]
-    runs = (Run(subject, base, tried[k], s, folder) for subject in each for k, s in plan)
+    runs = (
+        Run(subject, base, tried[k], s, folder) for subject in subjects or [None] for k, s in plan
+    )
     rows = _carry_out(runs, len(stems) * len(plan), Workers(jobs, scheduler))
     table = _table(stems, plan, tried, rows, base, scored=bool(truth))
     if folder:
