@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from energies.errors import InputError
-from mpp.io.atomic import atomic, prepare_folder
+from mpp.io.atomic import atomic, discard_drafts, prepare_folder
 from mpp.io.tables import read_csv, write_csv
 
 
@@ -33,7 +33,8 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("1,2\n", "no header with the columns left,top or x,y"),
         ("x,y\n1,2\n1,5,2,5\n", "line 3: there are more cells"),
         ('x,y\n"1,234",2\n', "line 2: x is '1,234'"),
-        ("x;y\n1,5;2\n1.234;2\n", "line 2: x is '1,5'"),
+        ("x;y\n1,5;2\n1.234;2\n", "line 3: x is '1.234'"),
+        ("x;y\n1.200;2,5\n", "line 2: x is '1.200'"),
         ("x,y\n\n,2\n", "line 3: x is ''"),
         ("x,y\nnan,2\n", "line 2"),
         ("x,X,y\n1,2,3\n", "two columns named 'x'"),
@@ -57,6 +58,13 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_write_that_is_abandoned_leaves_nothing(tmp_path):
+    writing = atomic(tmp_path / "a.csv")
+    writing.__enter__().write_text("half")
+    discard_drafts()
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_folder_that_takes_no_files_is_refused(tmp_path):

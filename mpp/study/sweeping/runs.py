@@ -18,11 +18,13 @@ from mpp.detector.results.detections import Detections
 from mpp.detector.results.result_file import SUFFIX, read_result, write_result
 from mpp.detector.results.summary import summarise
 from mpp.detector.searching.search import search
+from mpp.detector.simulate import simulate
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare
 from mpp.study.sweeping.images import Subject
 
 RUNS = "sweep-runs"
+SIMULATION = "simulation"  # The stem of runs that have no image.
 SUMMARY = ("unit", "diameter_mean", "d50")
 SCORES = ("true", "predicted", "matched", "precision", "recall", "f1", "mean_f1")
 
@@ -31,7 +33,7 @@ SCORES = ("true", "predicted", "matched", "precision", "recall", "f1", "mean_f1"
 class Run:
     """With a `folder`, the result is kept there, and one that is there already is used."""
 
-    subject: Subject
+    subject: Subject | None
     model: Model
     setting: Mapping[str, Any]
     seed: int
@@ -39,24 +41,27 @@ class Run:
 
     def row(self) -> dict[str, Any]:
         """The outcome. Whatever goes wrong with one setting is recorded, and spares the rest."""
+        fresh = False
         try:
             model = changed(self.model, self.setting)
             name = f"{RUNS}/{self._name(model)}"
             if (result := self._finished(name)) is None:
                 result = self._search(model)
+                result.run["seconds"] = result.seconds
+                fresh = True
         except CancelledError:
             raise
         except InputError as error:
             return {"error": str(error)}
         except Exception as error:
             return {"error": f"{type(error).__name__}: {error}"}
-        if self.folder and result.source:
+        if self.folder and fresh:
             write_result(result, self.folder / name)
         return self._figures(result) | ({"result": name} if self.folder else {})
 
     def _name(self, model: Model) -> str:
-        key = fingerprint(self.subject.identity, model.to_dict(), self.seed)
-        return f"{self.subject.stem}.{key}{SUFFIX}"
+        stem, identity = self.subject[:2] if self.subject else (SIMULATION, "")
+        return f"{stem}.{fingerprint(identity, model.to_dict(), self.seed)}{SUFFIX}"
 
     def _finished(self, name: str) -> Detections | None:
         with suppress(InputError):
@@ -64,15 +69,16 @@ class Run:
         return None
 
     def _search(self, model: Model) -> Detections:
+        if self.subject is None:
+            return simulate(model, seed=self.seed)
+        model.require_unary()
         workspace = _shared(self.subject.identity, workspace_key(model)).get(self.subject, model)
-        result = search(workspace, model, seed=self.seed)
-        result.run["seconds"] = result.seconds
-        return result
+        return search(workspace, model, seed=self.seed)
 
     def _figures(self, result: Detections) -> dict[str, Any]:
         row = {"count": len(result)} | {k: result.run[k] for k in ("energy", "steps", "seconds")}
         row |= {name: value for name, value in summarise(result).items() if name in SUMMARY}
-        if self.subject.truth is not None:
+        if self.subject and self.subject.truth is not None:
             score = pool([compare(result, self.subject.truth)])
             row |= {name: getattr(score, name) for name in SCORES}
         return row
