@@ -42,6 +42,7 @@ json = click.option("--json", "as_json", is_flag=True, help="Print each outcome 
 
 
 def _silence(_context: click.Context, _option: click.Parameter, quiet: bool) -> None:
+    logging.getLogger("mpp.compiling").disabled = quiet
     if quiet:
         logging.getLogger("mpp").setLevel(logging.WARNING)
 

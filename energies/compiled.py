@@ -180,7 +180,7 @@ class _Notice(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not _Notice.given:
             _Notice.given = True
-            logging.getLogger("mpp").warning("Compiling, once: later runs start at once.")
+            logging.getLogger("mpp.compiling").warning("Compiling, once for each kind of model.")
 
     def on_end(self, _: event.Event) -> None:
         pass

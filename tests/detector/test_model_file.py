@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 
 from energies.errors import InputError
@@ -99,3 +100,9 @@ def test_settings_reach_every_entry(read):
 def test_diameters_in_any_unit(read, diameter, allowed):
     ruler = Ruler(Scale.of(0.5, 0.5, "um", "a test"))
     assert diameters(changed(read(TEXT), {"diameter": diameter}), ruler) == pytest.approx(allowed)
+
+
+def test_numpy_numbers_are_numbers_at_any_depth():
+    spread = [np.float32(0.5), np.int64(2)]
+    assert changed(load_model(), {"spread": spread}).sizes.spread == (0.5, 2)
+    assert load_model({"sizes": {"spread": spread}}).sizes.spread == (0.5, 2)

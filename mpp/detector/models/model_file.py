@@ -53,7 +53,7 @@ def load_model(model: ModelLike | None = None, preset: str | None = None) -> Mod
         return _read(preset_path(preset or _packaged("_defaults")["image"]))
     if isinstance(model, Model):
         return model
-    return _convert(model) if isinstance(model, Mapping) else _read(Path(model))
+    return _convert(_plain(model)) if isinstance(model, Mapping) else _read(Path(model))
 
 
 def changed(model: Model, settings: Mapping[str, Any]) -> Model:
@@ -210,11 +210,20 @@ def full_key(model: Model, key: str) -> str:
 
 def _typed(value: Any) -> Any:
     if not isinstance(value, str):
-        return value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers.
+        return _plain(value)
     try:
         return tomllib.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError):
         return _number(value.strip())
+
+
+def _plain(value: Any) -> Any:
+    """`value` with Python's numbers in place of NumPy's."""
+    if isinstance(value, Mapping):
+        return {key: _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(inner) for inner in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _number(value: Any) -> Any:
