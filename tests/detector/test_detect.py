@@ -132,3 +132,8 @@ def test_a_result_leads_back_to_its_energies():
 def test_impossible_diameters_are_refused(diameter, message):
     with pytest.raises(InputError, match=message):
         detect(diameter=diameter)
+
+
+@pytest.mark.parametrize("span", ["3:24", "16:2000"])
+def test_a_lopsided_range_finds_what_the_typical_diameter_does(span):
+    scenes.assert_found(mpp.detect(scenes.discs(noise=100), diameter=span).objects)

@@ -34,12 +34,16 @@ class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class Sizes(Section, frozen=True):
-    """The allowed shapes. `spread` is in multiples of a typical diameter."""
+    """The allowed shapes. `spread` is in multiples of a typical diameter.
+
+    With `estimate`, the typical diameter within a range is the image's, and not the range's middle.
+    """
 
     spread: tuple[Positive, Positive] = (0.35, 2.7)
     aspect: float | tuple[Ratio, Ratio] = 3.0
     length: Span | None = None
     width: Span | None = None
+    estimate: bool = False
 
 
 class Count(Section, frozen=True):

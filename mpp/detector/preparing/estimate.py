@@ -42,14 +42,16 @@ def estimate(
     *,
     diameter: float | None = None,
     polarity: Polarity | None = None,
+    within: tuple[float, float] = (0.0, math.inf),
 ) -> Estimate:
     """Fill in whichever of `diameter`, in the image's pixels, and `polarity` is None.
 
     overview  the whole grey image, `shrink` times smaller, with NaN where it has no data
     windows   samples of it at full size, for objects that are lost in the overview
+    within    the range in which an unknown diameter lies
     """
     polarities = [polarity] if polarity else list(SIGNS)
-    sizes = (0.0, math.inf) if diameter is None else (diameter / 4, diameter)
+    sizes = (within[0] / 2, within[1] / 2) if diameter is None else (diameter / 4, diameter)
     most, best = 0.0, Estimate(diameter, polarities[0])
     for pictures, scale in (([overview], shrink), (windows, 1.0)):
         found = [_blobs(picture, scale, polarities, sizes) for picture in pictures]

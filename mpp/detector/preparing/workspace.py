@@ -126,12 +126,10 @@ def prepare(image: Image, model: Model, evidence: Image | None = None) -> Worksp
         levels = Levels() if model.image.raw else Levels.spanning(image)
     view = Resampled(image, levels, evidence=evidence)
     ruler = _ruler(image, model)
-    diameter = typical_diameter(model, ruler)
-    if diameter is not None:
-        _check_diameter(diameter, model, image)
-    estimates = _estimates(view, model, diameter)
+    if (given := typical_diameter(model, ruler)) is not None:
+        _check_diameter(given, model, image)
+    diameter, estimates = _settled(view, model, ruler)
     model = msgspec.structs.replace(model, **estimates)
-    diameter = typical_diameter(model, ruler)
     shrink = 1.0 if diameter is None else _shrink(model, ruler, diameter / 2)
     if model.polarity == "dark":
         levels = Levels(
@@ -169,10 +167,13 @@ def _check_diameter(diameter: float, model: Model, image: Image) -> None:
         )
 
 
-def _estimates(view: Resampled, model: Model, diameter: float | None) -> dict[str, Any]:
-    """The diameter and the polarity, each unless the model has it."""
-    if diameter is not None and model.polarity is not None:
-        return {}
+def _settled(view: Resampled, model: Model, ruler: Ruler) -> tuple[float | None, dict[str, Any]]:
+    """The typical diameter, and estimates for the entries that the model leaves open."""
+    diameter = typical_diameter(model, ruler)
+    least, most = (0.0, math.inf) if model.diameter is None else ruler.span(model.diameter)
+    unsure = diameter is None or (model.diameter and model.sizes.estimate and least < most)
+    if not unsure and model.polarity:
+        return diameter, {}
     from mpp.detector.preparing.estimate import estimate
 
     shrink = max(math.sqrt(math.prod(view.shape) / OVERVIEW_PIXELS), 1.0)
@@ -182,13 +183,15 @@ def _estimates(view: Resampled, model: Model, diameter: float | None) -> dict[st
         _grey(overview.read(overview.whole)),
         shrink,
         windows,
-        diameter=diameter,
+        diameter=None if unsure else diameter,
         polarity=model.polarity,
+        within=(least, most),
     )
-    estimates: dict[str, Any] = {} if model.polarity else {"polarity": found.polarity}
+    entries: dict[str, Any] = {} if model.polarity else {"polarity": found.polarity}
     if diameter is None:  # Rounded, so that typing what is printed gives the same objects.
-        estimates["diameter"] = found.diameter and float(f"{found.diameter:.3g}")
-    return estimates
+        diameter = entries["diameter"] = found.diameter and float(f"{found.diameter:.3g}")
+        return diameter, entries
+    return found.diameter or diameter, entries
 
 
 def _grey(patch: Patch) -> np.ndarray:
