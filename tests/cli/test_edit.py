@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas
 import pytest
 import scenes
@@ -38,6 +39,8 @@ def batch(tmp_path, monkeypatch, request):
 def test_edits_reach_every_output_and_undo_takes_them_back():
     before = files()
     assert "3 objects, now 2" in mpp("edit", RESULT, "--forbid", "50,40")
+    methods = json.loads(Path(RESULT).read_bytes())["methods"]
+    assert all(part in methods for part in ("round objects", "diameter 20 px,", "1 manual edit,"))
     changed = {name for name, content in files().items() if content != before[name]}
     assert changed - {"a.left-out.csv"} == {
         *("a.mpp.json", "a.csv", "a.labels.tif", "a.geojson", "a.overlay.png"),
@@ -83,9 +86,11 @@ def test_edits_need_no_image():
 def test_a_bad_edit_changes_no_file():
     before = files()
     Path("edits.csv").write_text("action,x,y\nforbid,50,40\npn,1,1\n")
+    Path("box.csv").write_text("action,x,y,x2,y2\nforbid,50,40,60,\n")
     for arguments, cause in [
         ((RESULT, "--forbid", "50,40", "--pin", "900,1"), "outside a.tif"),
         ((RESULT, "--pin", "50;40"), "is no place"),
+        ((RESULT, "--edits", "box.csv"), "line 2: a box needs both x2 and y2"),
         ((RESULT, "--edits", "edits.csv"), "line 3: 'pn' is no action. Did you mean 'pin'?"),
         ((RESULT, "--undo"), "no edit left"),
         (("out", "--pin", "1,1"), "several results"),
@@ -99,3 +104,27 @@ def test_detecting_again_keeps_the_edits():
     mpp("detect", ".", "-o", "out", "--diameter", "20", "--confidence", "--format", "csv")
     assert "has edits" in mpp("detect", "a.tif", "-o", "out", "--seed", "1", fails=True)
     assert len(centres()) == 2
+
+
+def test_tables_that_a_spreadsheet_has_saved_again():
+    summary, objects = Path("out/summary.csv"), Path("out/objects.csv")
+    pandas.read_csv(summary).to_csv(summary, index=False, encoding="utf-8-sig")
+    pandas.read_csv(objects).to_csv(objects, index=False, sep=";")
+    before = objects.read_bytes()
+    assert "objects.csv is not as mpp wrote it" in mpp("edit", RESULT, "--forbid", "50,40")
+    assert objects.read_bytes() == before
+    table = pandas.read_csv(summary)
+    assert table["count"].tolist() == [2, 3] and table["folder"].notna().all()
+
+
+def test_results_that_the_tables_drop_are_mentioned():
+    said = mpp("detect", "a.tif", "-o", "out", "--diameter", "22")
+    assert "leave out 1 of this folder's results" in said
+    assert "leave out" not in mpp("detect", "a.tif", "-o", "out", "--diameter", "21")
+
+
+def test_a_pin_outside_the_mask_is_refused():
+    tifffile.imwrite("left.tif", np.indices((200, 300))[1] < 200)
+    mpp("detect", "a.tif", "-o", "out", "--diameter", "20", "--mask", "left.tif")
+    assert "masked" in mpp("edit", RESULT, "--pin", "250,100", fails=True)
+    assert "now 4" in mpp("edit", RESULT, "--pin", "150,150")

@@ -34,12 +34,16 @@ class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class Sizes(Section, frozen=True):
-    """The allowed shapes. `spread` is in multiples of a typical diameter."""
+    """The allowed shapes. `spread` is in multiples of a typical diameter.
+
+    With `estimate`, the typical diameter within a range is the image's, and not the range's middle.
+    """
 
     spread: tuple[Positive, Positive] = (0.35, 2.7)
     aspect: float | tuple[Ratio, Ratio] = 3.0
     length: Span | None = None
     width: Span | None = None
+    estimate: bool = False
 
 
 class Count(Section, frozen=True):
@@ -113,6 +117,14 @@ class Model(Section, frozen=True):
     def shapes(self) -> list[str]:
         """The names in `shape`, each once."""
         return list(dict.fromkeys(name.strip() for name in self.shape.split(",")))
+
+    def require_unary(self) -> None:
+        """Without it a search would ignore the image, and report objects drawn at random."""
+        if self.unary in ("0", 0):
+            raise EntryError(
+                "unary", "the model has none, so it cannot see the image. Start from a preset, "
+                "as in `mpp model blobs > mine.toml`, and edit that."
+            )  # fmt: skip
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data with the defaults spelt out, so that a later release reads the same model."""
