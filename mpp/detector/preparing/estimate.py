@@ -73,13 +73,10 @@ def _evidence(blobs: np.ndarray) -> np.ndarray:
 
 
 def _typical_radius(blobs: np.ndarray) -> float:
-    """The second median counts objects rather than outline, without the specks of texture.
-
-    Its weights make up for the better quality that large objects have.
-    """
+    """The second median counts objects rather than outline, without the specks of texture."""
     rough = median(blobs["radius"], _evidence(blobs))
     alike = blobs[(blobs["radius"] > rough / 2) & (blobs["radius"] < rough * 2)]
-    return median(alike["radius"], alike["quality"] / alike["radius"])
+    return median(alike["radius"], alike["quality"] ** 2)
 
 
 def _blobs(
@@ -95,7 +92,7 @@ def _blobs(
             continue
         scene = Scene(filled(grey[None], valid), None if valid.all() else valid, USUAL_RADIUS)
         field = edge_field(scene)
-        seeds = SEED_RADII if low < LEAST_RADIUS else SEED_RADII[1:]
+        seeds = SEED_RADII[:2] if low < LEAST_RADIUS else SEED_RADII[1:]
         for side in polarities:
             ellipses = snap(SIGNS[side] * field, noise_grain(scene), seeds)
             found[side].append(_plausible(ellipses, low, high, pixel))

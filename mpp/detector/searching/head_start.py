@@ -19,9 +19,10 @@ from mpp.sampler.process import Process
 from mpp.shapes.objects import Objects
 
 GUESSES = 16  # At most, for each object that a birth map expects.
-STAGES = (0.25, 0.3, 0.45)  # Shares of the descent; after each, the hopeless are dropped.
+# Shares of the descent. After each, the hopeless are dropped, and repeats: shapes with such an
+# intersection over union. Once halves have joined it is over ½, as for a pair's larger lobe.
+STAGES = ((0.25, 0.5), (0.3, 0.7), (0.45, 0.7))
 BATCH = 2000  # Shapes that descend between two chances to stop.
-ALIKE = 0.7  # In intersection over union. The larger of a pair has over ½ with their join.
 OBLONG = 1.5  # From this aspect on, a shape may be two that touch.
 
 
@@ -34,8 +35,8 @@ def head_start(
         peaks(each, math.ceil(GUESSES * (each.expected + 1)), process, generator) for each in births
     ]
     shapes = _allowed(np.vstack(rows), process)
-    for stage, share in enumerate(STAGES):
-        shapes = _hopeful(process, shapes, math.ceil(share * descent), seed)
+    for stage, (share, same) in enumerate(STAGES):
+        shapes = _hopeful(process, shapes, math.ceil(share * descent), same, seed)
         if stage == 0:
             oblong = np.maximum(shapes.a / shapes.b, shapes.b / shapes.a) > OBLONG
             shapes = Objects.join([shapes, _allowed(halves(shapes[oblong]), process)])
@@ -53,7 +54,7 @@ def _allowed(rows: np.ndarray, process: Process) -> Objects:
     return in_every_shape(rows[(left < x) & (x < right) & (top < y) & (y < bottom)], process)
 
 
-def _hopeful(process: Process, shapes: Objects, steps: int, seed: Seed) -> Objects:
+def _hopeful(process: Process, shapes: Objects, steps: int, same: float, seed: Seed) -> Objects:
     """The distinct shapes after `steps` downhill, if as much again would bring them below 0."""
     before, batches = process.unary_energies(shapes), [shapes[:0]]
     for first in range(0, len(shapes), BATCH):
@@ -62,7 +63,7 @@ def _hopeful(process: Process, shapes: Objects, steps: int, seed: Seed) -> Objec
     shapes = Objects.join(batches)
     energies = process.unary_energies(shapes)
     hopeful = 2 * energies < before
-    return shapes[hopeful][distinct(shapes[:0], shapes[hopeful], energies[hopeful], ALIKE)]
+    return shapes[hopeful][distinct(shapes[:0], shapes[hopeful], energies[hopeful], same)]
 
 
 def _select(process: Process, shapes: Objects, fixed: Objects) -> Objects:
