@@ -61,9 +61,9 @@ class Intrusion(NamedTuple):
     allowed: float
 
     def binary(self, first: Body, second: Body) -> float:
-        smaller = min(first.area(), second.area())
+        smaller, larger = min(first.area(), second.area()), max(first.area(), second.area())
         excess = max(first.overlap(second) / smaller - self.allowed, 0.0)
-        return excess * excess * math.sqrt(smaller / self.typical_area)
+        return excess * excess * math.sqrt(larger / self.typical_area)
 
     def bounds(self) -> Bounds:
         return POSITIVE
@@ -91,7 +91,7 @@ def oversize(radius: float) -> Term:
 
 
 def intrusion(radius: float) -> Term:
-    """(The covered share of the smaller object − 0.1)², times its equal-area radius over `radius`.
+    """(The covered share of the smaller object − 0.1)², times the larger's size in `radius`.
 
     It grows with size as evidence does, and lets one object hide a little of another.
     """

@@ -33,6 +33,8 @@ def test_a_flat_border_gives_no_edge():
 
 
 def test_intrusion_grows_with_the_share_hidden_and_with_size():
-    shapes = ellipses((0, 0, 20, 20), (0, 0, 20, 20), (0, 0, 5, 5), (38, 0, 20, 20))
-    values = measure_pairs(energies.intrusion(10), shapes, np.array([(0, 1), (0, 2), (0, 3)]))
-    assert values == pytest.approx([0.81 * 2, 0.81 / 2, 0])
+    shapes = ellipses((0, 0, 20, 20), (0, 0, 20, 20), (0, 0, 5, 5), (38, 0, 20, 20), (0, 0, 5, 5))
+    values = measure_pairs(
+        energies.intrusion(10), shapes, np.array([(0, 1), (0, 2), (0, 3), (2, 4)])
+    )
+    assert values == pytest.approx([0.81 * 2, 0.81 * 2, 0, 0.81 / 2])
