@@ -35,9 +35,10 @@ def lens_area(r: float, s: float, squared_distance: float) -> float:
         return 0.0
     if squared_distance <= (r - s) ** 2:
         return math.pi * min(r, s) ** 2
-    excess, twice = r * r - s * s, 2 * math.sqrt(squared_distance)
-    first = _segment((squared_distance + excess) / (twice * r))
-    return r * r * first + s * s * _segment((squared_distance - excess) / (twice * s))
+    # In this order, the division and the root need not wait for each other.
+    excess, scale = r * r - s * s, 0.5 / (squared_distance * r * s) * math.sqrt(squared_distance)
+    first = _segment((squared_distance + excess) * s * scale)
+    return r * r * first + s * s * _segment((squared_distance - excess) * r * scale)
 
 
 @inlined
@@ -49,7 +50,7 @@ def _segment(foot: float) -> float:
     low = c[0] + c[1] * depth + (c[2] + c[3] * depth) * square
     middle = c[4] + c[5] * depth + (c[6] + c[7] * depth) * square
     high = c[8] + c[9] * depth + (c[10] + c[11] * depth) * square
-    area = depth * math.sqrt(depth) * (low + (middle + high * fourth) * fourth)
+    area = depth * (low + (middle + high * fourth) * fourth) * math.sqrt(depth)
     return math.pi * (foot < 0) + math.copysign(area, foot + 0.0)
 
 
