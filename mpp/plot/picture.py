@@ -51,7 +51,9 @@ class Picture(NamedTuple):
     def draw(self, ax: Axes) -> AxesImage | None:
         if self.pixels is None:
             return None
-        return ax.imshow(self.pixels, extent=self.extent, aspect=self.pixel_aspect)
+        # Without an alpha channel, Matplotlib resamples in doubles and takes twice the memory.
+        opaque = np.pad(self.pixels, ((0, 0), (0, 0), (0, 1)), constant_values=255)
+        return ax.imshow(opaque, extent=self.extent, aspect=self.pixel_aspect)
 
     @property
     def extent(self) -> tuple[float, float, float, float]:
