@@ -1,0 +1,29 @@
+"""Files as each format version wrote them. They never change: every later release must open them."""
+
+from pathlib import Path
+
+import pytest
+import scenes
+
+import mpp
+
+ONE = Path(__file__).parent / "1"
+
+
+def test_a_result_of_format_1_opens_whole(tmp_path):
+    result = mpp.load(ONE / "discs.mpp.json")
+    table = result.table
+    assert len(result) == 5 and result.count_interval == (5, 5)
+    assert (table["unit"] == "m").all() and (table["region"] == "field").all()
+    assert table["equivalent_diameter_area"].tolist() == pytest.approx([10] * 5, abs=0.3)
+    assert table["intensity_mean"].min() > 900 and table["probability"].min() == 1
+    assert (table["map_x"] - table["x"] / 2).tolist() == pytest.approx([500_000.25] * 5)
+    assert len(result.undo()) == 6
+    result.save(tmp_path / "again.mpp.json")
+    assert mpp.load(tmp_path / "again.mpp.json").table.equals(table)
+
+
+def test_a_model_of_format_1_opens_and_finds_its_objects():
+    model = mpp.load_model(ONE / "blobs.toml")
+    scenes.assert_found(mpp.detect(scenes.discs(), model).objects)
+    assert mpp.load_model(mpp.load(ONE / "discs.mpp.json").model).unary == model.unary
