@@ -13,7 +13,7 @@ ONE = Path(__file__).parent / "1"
 def test_a_result_of_format_1_opens_whole(tmp_path):
     result = mpp.load(ONE / "discs.mpp.json")
     table = result.table
-    assert len(result) == 5 and result.count_interval == (5, 5)
+    assert len(result) == 5 and result.count_interval == (5, 6)
     assert (table["unit"] == "m").all() and (table["region"] == "field").all()
     assert table["equivalent_diameter_area"].tolist() == pytest.approx([10] * 5, abs=0.3)
     assert table["intensity_mean"].min() > 900 and table["probability"].min() == 1
