@@ -1,4 +1,4 @@
-"""Files as each format version wrote them. They never change: every later release must open them."""
+"""Files as each format version wrote them. They never change, and every release must open them."""
 
 from pathlib import Path
 
