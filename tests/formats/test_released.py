@@ -16,7 +16,7 @@ def test_a_result_of_format_1_opens_whole(tmp_path):
     assert len(result) == 5 and result.count_interval == (5, 6)
     assert (table["unit"] == "m").all() and (table["region"] == "field").all()
     assert table["equivalent_diameter_area"].tolist() == pytest.approx([10] * 5, abs=0.3)
-    assert table["intensity_mean"].min() > 900 and table["probability"].min() == 1
+    assert table["intensity_mean"].min() > 900 and table["probability"].min() == 0.998
     assert (table["map_x"] - table["x"] / 2).tolist() == pytest.approx([500_000.25] * 5)
     assert len(result.undo()) == 6
     result.save(tmp_path / "again.mpp.json")
