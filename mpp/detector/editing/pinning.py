@@ -16,6 +16,7 @@ from mpp.detector.results.detections import Detections
 from mpp.detector.results.pool import HUGE, Candidates
 from mpp.detector.searching.build import build
 from mpp.detector.searching.guesses import distinct, in_every_shape
+from mpp.io.image import Image
 from mpp.sampler.process import Process
 from mpp.shapes.objects import Objects
 
@@ -35,7 +36,7 @@ def with_shape_at(candidates: Candidates, result: Detections, x: float, y: float
         log.warning(f"{error} The pin at {x:g},{y:g} gets a shape of typical size.")
         columns = {name: np.array([np.nan]) for name in candidates.columns}
         return candidates.extended(_typical(result.objects, x, y), np.zeros(1), columns)
-    _refuse_unsearched(result, x, y)
+    _refuse_unsearched(workspace.image, x, y)
     spot = Objects(np.array([x, y, 1, 1, 0, 0]), candidates.objects.forms)
     box, window = _boxes(workspace, workspace.to_scene(spot, workspace.whole))
     problem = build(workspace.model, workspace, box, window)
@@ -50,11 +51,11 @@ def with_shape_at(candidates: Candidates, result: Detections, x: float, y: float
     return larger.linked(others, np.full_like(others, len(candidates)), links)
 
 
-def _refuse_unsearched(result: Detections, x: float, y: float) -> None:
+def _refuse_unsearched(image: Image, x: float, y: float) -> None:
     """An object there would add to the count and not to the area, and so spoil the density."""
-    last = result.origin.height - 1, result.origin.width - 1
+    last = image.height - 1, image.width - 1
     row, column = np.rint((y, x)).astype(int).clip(0, last).tolist()
-    if (image := result.open_image()) and not image.read((row, column, 1, 1))[1].all():
+    if not image.read((row, column, 1, 1))[1].all():
         raise InputError(f"{x:g},{y:g} is masked or has no data. Pin in the searched area.")
 
 

@@ -17,7 +17,7 @@ from mpp.detector.results.pool import Pool
 from mpp.detector.results.survey import Searched, Survey, resurvey, survey
 from mpp.io.image import Image
 from mpp.io.raster import Box
-from mpp.shapes.objects import Objects
+from mpp.shapes.objects import ELLIPSE, Objects
 
 if TYPE_CHECKING:
     import pandas
@@ -90,6 +90,11 @@ class Detections:
         )
         vars(result)["layout"] = layout
         return result
+
+    @classmethod
+    def nothing_in(cls, image: Image) -> Self:
+        """No objects, but the image's scale and searched area, by which truth is read."""
+        return cls.found(image, Objects(np.empty((0, 6)), (ELLIPSE,)), np.empty(0))
 
     def __len__(self) -> int:
         return len(self.ids if self.merge_gap is None else self.layout.ids)

@@ -128,8 +128,9 @@ def export_files(
         raise InputError(f"No format was named. Choose from: {', '.join(FORMATS)}.")
     if folder:
         _refuse_namesakes(paths)
-    for place in [folder] if folder else dict.fromkeys(path.parent for path in paths):
-        if folder or place.is_dir():  # A result that is not there is reported below.
+        prepare_folder(folder)
+    else:  # A result that is not there is reported below.
+        for place in filter(Path.is_dir, dict.fromkeys(path.parent for path in paths)):
             prepare_folder(place)
     failures = []
     for path in paths:

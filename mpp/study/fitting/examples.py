@@ -17,7 +17,7 @@ from mpp.detector.searching.build import build
 from mpp.detector.searching.guesses import in_every_shape
 from mpp.detector.searching.search import search
 from mpp.detector.searching.tiles import Found
-from mpp.shapes.objects import ELLIPSE, Objects
+from mpp.shapes.objects import Objects
 from mpp.study.fitting.labels import Labels
 from mpp.study.scoring.matching import compare
 from mpp.study.sweeping.images import Subject
@@ -64,9 +64,7 @@ class Example:
     @classmethod
     def of(cls, subject: Subject, start: Model, seed: int) -> "Example":
         assert subject.truth is not None
-        nothing = Detections.found(
-            subject.image, Objects(np.empty((0, 6)), (ELLIPSE,)), np.empty(0)
-        )
+        nothing = Detections.nothing_in(subject.image)
         return cls(subject, start, Labels.of(subject.truth, nothing.searched_area()), seed)
 
     def halves(self) -> list["Example"]:

@@ -14,7 +14,6 @@ from mpp.detector.preparing.evidence import identity, open_evidence, refuse_shar
 from mpp.detector.results.detections import Detections
 from mpp.detector.results.origin import Origin
 from mpp.io.image import Image, Source, open_image, open_planes
-from mpp.shapes.objects import ELLIPSE, Objects
 from mpp.study.scoring.truth import Truth, read_truth
 from mpp.study.scoring.truth_files import MARKS, missing_truth, stems, truth_files
 
@@ -85,5 +84,4 @@ class Subjects:
     def _truth_of(self, image: Image) -> Truth | None:
         if not self.truth:
             return None
-        nothing = Detections.found(image, Objects(np.empty((0, 6)), (ELLIPSE,)), np.empty(0))
-        return read_truth(self.truth, nothing, shared=self._truth_is_shared)
+        return read_truth(self.truth, Detections.nothing_in(image), shared=self._truth_is_shared)
