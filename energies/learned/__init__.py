@@ -1,0 +1,1 @@
+"""Terms that read the votes of a network."""

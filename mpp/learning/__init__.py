@@ -1,0 +1,1 @@
+"""Teaching the voting network. Only this package needs PyTorch, the extra `learn`."""

@@ -1,0 +1,41 @@
+"""Random labelled scenes, meant together to be wider than what users bring."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from training.scenes import from_above, specimens
+from training.scenes.camera import photograph
+from training.scenes.fields import Dice
+
+Family = Callable[[Dice, float], specimens.Scene]
+
+FAMILIES: dict[Family, float] = {
+    specimens.profiles: 24,
+    specimens.lit: 12,
+    specimens.scanned: 8,
+    specimens.transmitted: 9,
+    specimens.unstained: 10,
+    specimens.walls: 9,
+    specimens.sheathed: 3,
+    specimens.stained: 9,
+    specimens.spots: 2,
+    specimens.blank: 4,
+    from_above.craters: 3,
+    from_above.crowns: 5,
+    from_above.built: 3,
+}
+# A level of the pyramid also sees what is too small for it, and what is too large.
+RADII = {(1.0, 2.2): 3, (2.2, 4.5): 12, (4.5, 20): 72, (20, 36): 8, (36, 100): 5}
+NOISIEST = {from_above.craters: 0.15, from_above.crowns: 0.15, from_above.built: 0.2}
+
+
+def scene(seed: int, families: dict[Family, float] = FAMILIES) -> specimens.Scene:
+    """An RGB picture of 8 bits, and its labels."""
+    dice = Dice(seed)
+    family, radius = dice.pick(families), dice.log(*dice.pick(RADII))
+    image, labels = family(dice, radius)
+    finest = 4 if family is from_above.craters else radius * 0.7
+    picture, labels = photograph(dice, image, labels, finest, NOISIEST.get(family, 0.45))
+    shown = np.bincount(labels.ravel()) >= min(6, radius**2)
+    return picture, (labels * shown[labels]).astype(np.int16)
