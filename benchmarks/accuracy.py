@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 
 import mpp
-from mpp.detector.models.model_file import load_model
 from mpp.io.readers import list_images
 from mpp.io.tables import read_csv
+from mpp.model.model_file import load_model
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import Comparison, compare
 from mpp.study.scoring.truth import Drawn, clipped, read_truth

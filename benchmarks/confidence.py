@@ -19,9 +19,9 @@ import numpy as np
 from accuracy import SETS, Case, cases_in, synthetic_craters
 
 import mpp
-from mpp.detector.models.model import Confidence
-from mpp.detector.searching.confidence import reweighed
-from mpp.detector.workers import Workers
+from mpp.core.workers import Workers
+from mpp.model.model import Confidence
+from mpp.selection.confidence import reweighed
 from mpp.study.fitting.calibration import calibrate
 from mpp.study.scoring.matching import compare
 from mpp.study.scoring.truth import Drawn, Truth, read_truth

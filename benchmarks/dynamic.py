@@ -22,11 +22,11 @@ from skimage.draw import disk
 
 import mpp
 from mpp import load
-from mpp.detector.preparing.workspace import prepare
-from mpp.detector.results.outputs import write_outputs
-from mpp.detector.searching.confidence import with_confidence
-from mpp.detector.searching.tiles import SCORE, Found
 from mpp.dynamic import grid_edges, ising
+from mpp.maps.maps import make_maps
+from mpp.runs.outputs import write_outputs
+from mpp.selection.confidence import with_confidence
+from mpp.selection.tiles import SCORE, Found
 
 COUPLING, UPDATES, EDITS = 0.05, 20_000, 200
 DIAMETER, PITCH = 12, 18
@@ -88,15 +88,15 @@ def edit_speed(result: Any, name: str, edits: Iterable[Callable[[Any], Any]]) ->
 def repeated(small: Any, picture: np.ndarray, times: int, path: Path) -> Any:
     """The result for `times` x `times` copies of a picture, without annealing each of them."""
     tifffile.imwrite(path, np.tile(picture, (times, times)))
-    workspace = prepare(mpp.open_image(path), mpp.load_model(small.model))
+    maps = make_maps(mpp.open_image(path), mpp.load_model(small.model))
     candidates = small.pool.candidates
     shifts = np.indices((times, times)).reshape(2, -1).T * len(picture)
     objects = mpp.Objects.join([candidates.objects.mapped(np.eye(2), shift) for shift in shifts])
     scores = np.tile(-candidates.energies, len(shifts))
     shown = np.tile(np.arange(len(candidates)) < candidates.annealed, len(shifts))
-    result = mpp.Result.found(workspace.image, objects[shown], scores[shown], model=small.model)
-    misses = Found(workspace.to_scene(objects[~shown], workspace.whole), {SCORE: scores[~shown]})
-    return with_confidence(result, workspace, workspace.model, misses)
+    result = mpp.Result.found(maps.image, objects[shown], scores[shown], model=small.model)
+    misses = Found(maps.to_scene(objects[~shown], maps.whole), {SCORE: scores[~shown]})
+    return with_confidence(result, maps, maps.model, misses)
 
 
 def edits_speed(large: Any, folder: Path) -> None:

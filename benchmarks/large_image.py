@@ -23,8 +23,8 @@ from scipy.spatial import KDTree
 
 import mpp
 from mpp import load
-from mpp.detector.editing.reopen import workspace_of
-from mpp.detector.searching.search import plan_tiles
+from mpp.editing.reopen import maps_of
+from mpp.selection.search import plan_tiles
 
 PITCH, JITTER, RADIUS, BLOCK = 44.7, 11, 10, 512
 SMALL_SIDE = 2000
@@ -96,10 +96,8 @@ def detect_on_dask(image: Path, *settings: str) -> Usage:
 
 def print_seams(result: mpp.Result, centres: np.ndarray) -> None:
     """Recall and surplus objects within a radius of any edge of a tile, and elsewhere."""
-    workspace = workspace_of(result)
-    boxes = [
-        box for t in plan_tiles(workspace, workspace.model) for box in (t.core, t.claim, t.window)
-    ]
+    maps = maps_of(result)
+    boxes = [box for t in plan_tiles(maps, maps.model) for box in (t.core, t.claim, t.window)]
     lines = np.unique([(box.left, box.left + box.width) for box in boxes])[1:-1]
     found = result.objects.rows[:, :2]
     distance, nearest = KDTree(found).query(centres)

@@ -16,9 +16,9 @@ import numpy as np
 import rasterio
 
 from mpp import Result, load
-from mpp.detector.results.outputs import FORMATS, RESULT
-from mpp.detector.results.summary import update_batch_tables, write_batch_tables
 from mpp.io.image import open_image
+from mpp.result.summary import update_batch_tables, write_batch_tables
+from mpp.runs.outputs import FORMATS, RESULT
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
 
 PITCH = 44.7  # 200,000 shapes on a side of 20,000.

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import click
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 COMMANDS = [
     "demo",

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 from . import options
+from .reading import reading
 from .report import Report
 
 
@@ -16,7 +17,7 @@ from .report import Report
 @options.output
 @options.model
 @options.formats
-@options.reading
+@reading
 @options.evidence
 @options.evidence_channel
 @click.option("--confidence", is_flag=True, help="Add probabilities and an interval for the count.")
@@ -40,10 +41,10 @@ def detect(
 
     Run it again to finish a batch that was stopped: what is done already is kept.
     """
-    from mpp.detector.batches.batch import Batch, Request
-    from mpp.detector.batches.folder import Folder
-    from mpp.detector.results.outputs import format_names
-    from mpp.detector.workers import Workers
+    from mpp.core.workers import Workers
+    from mpp.runs.batch import Batch, Request
+    from mpp.runs.folder import Folder
+    from mpp.runs.outputs import format_names
 
     batch = Batch(images, Request(**request), Folder(output, format_names(formats)))
     films = [_film(animate, len(batch))] if animate else []
@@ -54,7 +55,7 @@ def detect(
 
 
 def _film(path: Path, images: int) -> Any:
-    from mpp.detector.views.film import Film
+    from mpp.figures.film import Film
     from mpp.io.atomic import prepare_folder
 
     if images > 1 or path.suffix.lower() != ".gif":

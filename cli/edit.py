@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 from . import options
 
@@ -28,14 +28,14 @@ def edit(
     A PLACE is X,Y in pixels, a box LEFT,TOP,RIGHT,BOTTOM, or a file of points or polygons.
     Undos come first, then the table, the forbids and the pins. With none, the edits are listed.
     """
-    from mpp.detector.editing import edits
-    from mpp.detector.editing.edit_files import read_edits, read_places, rewrite
-    from mpp.detector.results.result_file import find_results, read_result
+    from mpp.editing import edits
+    from mpp.result.result_file import find_results, load
+    from mpp.runs.edit_files import read_edits, read_places, rewrite
 
     path, *others = find_results([path])
     if others:
         raise InputError(f"{path.parent} holds several results. Name one, such as {path}.")
-    before = result = read_result(path)
+    before = result = load(path)
     wanted = read_edits(table) if table else []
     for action, texts in (("forbid", forbid), ("pin", pin)):
         wanted += [(action, place) for text in texts for place in read_places(text, result)]

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from . import options
+from .reading import reading
 
 
 @click.command()
@@ -20,7 +21,7 @@ from . import options
     help="The model file to write.",
 )  # fmt: skip
 @options.model
-@options.reading
+@reading
 @options.evidence
 @options.evidence_channel
 @options.seed

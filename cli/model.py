@@ -13,10 +13,10 @@ def model(name: str | None, energies: bool) -> None:
     mpp model NAME > mine.toml
     mpp detect IMAGE --model mine.toml
     """
-    from mpp.detector.models.model_file import preset_descriptions, preset_path
+    from mpp.model.model_file import preset_descriptions, preset_path
 
     if energies:
-        from mpp.detector.models.vocabulary import glossary
+        from mpp.model.vocabulary import glossary
 
         for call, meaning in glossary().items():
             click.echo(f"{call}\n    {meaning}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 Command = Callable[..., None]
 
@@ -53,7 +53,7 @@ quiet = click.option(
 )  # fmt: skip
 
 
-def _group(name: str, combine: Callable[..., Any], **options: dict[str, Any]) -> Callable:
+def group(name: str, combine: Callable[..., Any], **options: dict[str, Any]) -> Callable:
     """A decorator that adds `options`, and passes `combine(**their values)` as `name`."""
 
     def decorate(command: Command) -> Command:
@@ -70,7 +70,7 @@ def _group(name: str, combine: Callable[..., Any], **options: dict[str, Any]) ->
 
 
 def _model(others: dict[str, Any], preset: str | None, model: Path | None, **entries: Any) -> Any:
-    from mpp.detector.models.model_file import choose_model
+    from mpp.model.model_file import choose_model
 
     if others.get("evidence_channel") and not others.get("evidence"):
         raise InputError("--evidence-channel goes with --evidence. For the image, use --channel.")
@@ -85,7 +85,7 @@ def _model(others: dict[str, Any], preset: str | None, model: Path | None, **ent
     return choose_model(model, preset, settings | given, evidence=bool(others.get("evidence")))
 
 
-model = _group(
+model = group(
     "model",
     _model,
     preset={"metavar": "NAME", "help": "What to look for; `mpp model` lists the presets."},
@@ -97,16 +97,3 @@ model = _group(
     steps={"metavar": "N", "help": "Annealing steps per image, such as 50000 or 1e6."},
 )
 """The command receives `model`, a `Model`."""
-
-reading = _group(
-    "reading",
-    lambda _, **given: {key: value for key, value in given.items() if value is not None},
-    channel={"metavar": "C", "help": "The channel to search, by number or name."},
-    project={
-        "type": click.Choice(["max", "mean"], case_sensitive=False),
-        "help": "Flatten stacks.",
-    },
-    mask={"type": Path, "metavar": "FILE", "help": "Search only here: an image or polygons."},
-    pixel_size={"metavar": "SIZE", "help": "Such as 0.65um, instead of the file's own."},
-)
-"""The command receives `reading`, keyword arguments for `mpp.io.image.open_planes`."""

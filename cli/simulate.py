@@ -43,10 +43,10 @@ def simulate(
     as_json: bool,
 ) -> None:
     """Run a model with no image, in the model's own window."""
-    from mpp.detector.batches.folder import Folder
-    from mpp.detector.results.outputs import format_names
-    from mpp.detector.simulate import at_temperature, replicate
-    from mpp.detector.workers import Workers
+    from mpp.core.workers import Workers
+    from mpp.runs.folder import Folder
+    from mpp.runs.outputs import format_names
+    from mpp.runs.simulate import at_temperature, replicate
 
     model, folder = at_temperature(model, temperature), Folder(output, format_names(formats))
     with Workers(jobs, scheduler) as workers, Report(seeds, as_json) as report:

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 from . import options
+from .reading import reading
 
 
 @click.command()
@@ -27,7 +28,7 @@ from . import options
 @click.option("--truth", type=Path, metavar="PATH", help="Score the runs, and write best.toml.")
 @options.output
 @options.model
-@options.reading
+@reading
 @options.evidence
 @options.evidence_channel
 @options.seed

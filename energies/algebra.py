@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from energies.body import Body
-from energies.compiled import Class, part, require
-from energies.errors import InputError
+from mpp.core.compiling import Class, part, require
+from mpp.core.errors import InputError
 
 Term = Any  # Any class decorated here; NamedTuples cannot share a base class.
 Bounds = tuple[float, float]

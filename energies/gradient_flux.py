@@ -7,10 +7,10 @@ import numpy as np
 
 from energies.algebra import Bounds, Term, unary
 from energies.body import Body
-from energies.compiled import index, summing
-from energies.errors import InputError
 from energies.lookup import as_field
 from energies.scene import Scene
+from mpp.core.compiling import index, summing
+from mpp.core.errors import InputError
 
 
 @unary

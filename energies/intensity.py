@@ -7,9 +7,9 @@ import numpy as np
 
 from energies.algebra import Bounds, Term, unary
 from energies.body import Body
-from energies.errors import InputError
 from energies.lookup import as_field, bilinear, inside, nearest
 from energies.scene import Scene
+from mpp.core.errors import InputError
 
 POINTS = 48
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from energies.compiled import inlined
+from mpp.core.compiling import inlined
 
 
 def as_field(*channels: np.ndarray) -> np.ndarray:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from energies.births import BirthMap
-from energies.errors import InputError
 from energies.gradient_flux import gradient
 from energies.scene import Scene
+from mpp.core.errors import InputError
 
 CELL = 2
 STEEP = 85  # The percentile of the slope above which a pixel casts a ray.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from energies.algebra import Bounds, Term, binary
 from energies.body import Body
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 
 @binary

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 Value = TypeVar("Value")
 MOST_MAPS = 48  # A sweep over a filter's width would otherwise keep a map for every point.

@@ -7,10 +7,10 @@ import numpy as np
 
 from energies.algebra import Bounds, Term, unary
 from energies.body import Body
-from energies.compiled import called, index, inlined
 from energies.lookup import bilinear, inside, nearest
 from energies.scene import Scene
 from energies.slopes import broad_blur, edge_field
+from mpp.core.compiling import called, index, inlined
 
 POINTS, BROAD_POINTS = 24, 12
 CORE_POINTS, OF_POINTS = 14, 25  # The first inner points: those within 3/4 of the way out.

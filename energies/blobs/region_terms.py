@@ -10,11 +10,11 @@ from scipy import ndimage
 from energies.algebra import Term, unary
 from energies.blobs.typical import typical_inside
 from energies.body import Body
-from energies.compiled import called, inlined
-from energies.errors import InputError
 from energies.lookup import bilinear, inside
 from energies.scene import Scene
 from energies.slopes import TINY, blur, denoised, masked_field, noise_level, pooled, valleys, window
+from mpp.core.compiling import called, inlined
+from mpp.core.errors import InputError
 
 INNER_POINTS, OUTER_POINTS = 12, 16
 INK = 0.04  # The top share of the range of values.

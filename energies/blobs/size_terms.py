@@ -7,9 +7,9 @@ import numpy as np
 
 from energies.algebra import Bounds, Term, binary, unary
 from energies.body import Body
-from energies.errors import InputError
 from energies.priors import POSITIVE
 from energies.scene import Scene
+from mpp.core.errors import InputError
 
 SLIVER = 0.7  # In typical perimeters.
 

@@ -13,10 +13,10 @@ from scipy.ndimage import maximum_filter
 
 from energies.births import BirthMap
 from energies.blobs.edge_terms import noise_grain, standard_score
-from energies.compiled import compiled, inlined
 from energies.lookup import inside, nearest
 from energies.scene import Scene
 from energies.slopes import edge_field
+from mpp.core.compiling import compiled, inlined
 
 SEED_RADII = (0.35, 0.7, 1.1, 1.8, 3.0)  # In typical radii.
 SMALL = 0.8  # Likewise.

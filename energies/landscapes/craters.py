@@ -9,10 +9,10 @@ from scipy import ndimage
 from energies.algebra import Bounds, Term, unary
 from energies.births import BirthMap
 from energies.body import Body
-from energies.compiled import called, compiled
 from energies.lookup import bilinear, inside
 from energies.scene import Scene
 from energies.slopes import masked_field
+from mpp.core.compiling import called, compiled
 
 # Rings, in radii, with the slope of a bowl there: it steepens up to the rim, and falls outside.
 RINGS, SLOPES = np.array([0.3, 0.6, 0.85, 1.15, 1.4]), np.array([0.35, 0.75, 0.95, -0.35, -0.15])

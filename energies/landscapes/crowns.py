@@ -10,12 +10,12 @@ from scipy import ndimage
 from energies.algebra import Bounds, Term, unary
 from energies.births import BirthMap
 from energies.body import Body
-from energies.compiled import called, inlined
 from energies.landscapes import canopy
 from energies.landscapes.terrain import slope
 from energies.lookup import as_field, bilinear
 from energies.scene import Scene
 from energies.slopes import pooled
+from mpp.core.compiling import called, inlined
 
 RAYS = 16
 COS, SIN = np.cos(np.arange(RAYS) * math.tau / RAYS), np.sin(np.arange(RAYS) * math.tau / RAYS)

@@ -7,8 +7,8 @@ import numpy as np
 
 from energies.algebra import Bounds, Term, unary
 from energies.body import Body
-from energies.compiled import called
 from energies.lookup import as_field, bilinear
+from mpp.core.compiling import called
 
 MOST_CHORDS = 24
 

@@ -11,14 +11,14 @@ from scipy import ndimage
 
 from energies.algebra import Term
 from energies.births import BirthMap
-from energies.compiled import compiled, inlined
-from energies.errors import InputError
 from energies.intensity import MeanInside
 from energies.landscapes.integral import integral
 from energies.landscapes.terrain import WIDEST, height_above_ground, metres, ramp, roughness, slope
 from energies.lookup import as_field, inside, nearest
 from energies.scene import Scene
 from energies.slopes import pooled
+from mpp.core.compiling import compiled, inlined
+from mpp.core.errors import InputError
 
 WING = 80.0  # Pixels of roof for each rectangle to expect: finer pixels show more detail.
 SLIT = 2.5  # How much more a slit counts.

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from energies.errors import InputError
 from energies.scene import Scene
+from mpp.core.errors import InputError
 
 CELL = 2.0  # The side, in metres, of the cells on which the ground is sought.
 WIDEST = 100.0  # Whatever is wider than this in every direction is taken for ground.

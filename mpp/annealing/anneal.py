@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from energies.errors import InputError
-from energies.random import Seed
 from mpp.annealing.run import TRACE_POINTS, Run
 from mpp.annealing.schedules import Geometric, Schedule
+from mpp.core.errors import InputError
+from mpp.core.random import Seed
 from mpp.sampler.acceptance import Metropolis, Rule
 from mpp.sampler.configuration import Configuration
 from mpp.sampler.kernels import Kernel

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +73,25 @@ class Run:
             "count": np.array([point.objects for point in points]),
             "acceptance": {name: n[1] / np.maximum(n[0], 1) for name, n in rates.items()},
         }
+
+    def result(self, image: Any = None) -> Any:
+        """The objects as an `mpp.Result`, measured on `image` (an array or a path) if given."""
+        from mpp.pipeline import result_of_run
+
+        return result_of_run(self, image)
+
+    @property
+    def table(self) -> Any:
+        """A pandas DataFrame with a row for each object."""
+        return self.result().table
+
+    def plot(self, kind: str = "overlay", ax: Any = None, **options: Any) -> Any:
+        """The Axes of a figure, as for `Result.plot`."""
+        return self.result().plot(kind, ax, **options)
+
+    def save(self, path: str | Path) -> None:
+        """Write one file, as for `Result.save`."""
+        self.result().save(path)
 
     def advance(self, temperatures: np.ndarray) -> None:
         started = time.perf_counter()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 Hot = Callable[[], float]
 Schedule = Callable[[np.ndarray, int, Hot], np.ndarray]

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from energies.compiled import inlined
+from mpp.core.compiling import inlined
 from mpp.dynamic.graph import NONE, Graph, Record, advance, locate
 from mpp.dynamic.ordering import elimination_order
 from mpp.dynamic.storage import Storage

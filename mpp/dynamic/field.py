@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from energies.random import Seed
+from mpp.core.random import Seed
 from mpp.dynamic.sampler import Sampler
 
 

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from energies.compiled import compiled, inlined
-from energies.random import Random, Seed
+from mpp.core.compiling import compiled, inlined
+from mpp.core.random import Random, Seed
 from mpp.dynamic.field import Field
 
 BLOCK = 6

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from energies.compiled import compiled, inlined
+from mpp.core.compiling import compiled, inlined
 
 NONE = -1
 

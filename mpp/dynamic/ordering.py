@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterable
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 LARGEST_LAW = 2**13  # cells: a binary variable may be conditioned on twelve others
 

@@ -16,8 +16,8 @@ import math
 
 import numpy as np
 
-from energies.compiled import inlined
-from energies.random import splitmix, unit
+from mpp.core.compiling import inlined
+from mpp.core.random import splitmix, unit
 from mpp.dynamic.blocks import draw, tabulate
 from mpp.dynamic.graph import NONE, Graph, Record, advance, compiled_once, locate
 

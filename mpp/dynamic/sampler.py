@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from energies.errors import InputError
-from energies.random import Seed
+from mpp.core.errors import InputError
+from mpp.core.random import Seed
 from mpp.dynamic import blocks
 from mpp.dynamic.graph import NONE, Record
 from mpp.dynamic.resampling import prepare, resample

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.raster import RGB, Box, Pixels, Raster, numbered, slices, split_alpha
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 _drafts: set[Path] = set()
 

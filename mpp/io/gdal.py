@@ -12,7 +12,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.georeference import map_scale
 from mpp.io.raster import RGB, Box, Pixels, Raster
 from mpp.io.scale import Scale

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 import shapely.affinity
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
 from mpp.io.scale import EDGE, Scale
 from mpp.io.tables import Columns, batches

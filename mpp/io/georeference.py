@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 from rasterio.crs import CRS
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.ground import ground_matrices, unrotated
 from mpp.io.scale import MAP_UNITS, Scale
 

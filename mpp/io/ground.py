@@ -7,7 +7,7 @@ import numpy as np
 import rasterio.warp
 from rasterio._err import CPLE_BaseError
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 LONGITUDE_LATITUDE = "EPSG:4326"
 

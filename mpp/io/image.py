@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from energies.errors import InputError, suggest
+from mpp.core.errors import InputError, suggest
 from mpp.io.masks import Mask, open_mask
 from mpp.io.raster import RGB, Box, Pixels, Raster, blocks, decoding, slices
 from mpp.io.readers import open_raster

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.polygons import burn, touching
 from mpp.io.raster import Box, Raster, checksum, decoding
 from mpp.io.readers import existing_file, open_raster

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.raster import RGB, Box, Pixels, Raster, numbered, slices, split_alpha
 
 GREY_MODES = {"1", "L", "LA", "I", "I;16", "F"}

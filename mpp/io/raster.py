@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.scale import Scale
 
 Box = tuple[int, int, int, int]

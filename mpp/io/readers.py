@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.arrays import ArrayRaster, NpyRaster
 from mpp.io.raster import Raster, decoding
 

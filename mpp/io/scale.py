@@ -5,7 +5,7 @@ import math
 import msgspec
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.units import METRES, PIXELS, parse_length
 
 EDGE = 0.5

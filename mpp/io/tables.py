@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
 from mpp.io.readers import existing_file
 

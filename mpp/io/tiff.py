@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io import microscopes
 from mpp.io.raster import RGB, Box, Pixels, Raster, numbered, split_alpha
 from mpp.io.tiff_pages import Page, pages_of

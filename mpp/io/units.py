@@ -3,7 +3,7 @@
 import math
 import re
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 METRES = {
     "pm": 1e-12,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.raster import decoding
 from mpp.io.readers import existing_file
 from mpp.io.scale import EDGE, Scale

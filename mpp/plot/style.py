@@ -11,7 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
 
 FORMATS = (".png", ".svg", ".pdf")

@@ -10,8 +10,8 @@ R is the Green ratio of the reference process, and d = ΔU / T.
 import math
 from typing import Any, NamedTuple
 
-from energies.compiled import inlined, part, require
-from energies.errors import InputError
+from mpp.core.compiling import inlined, part, require
+from mpp.core.errors import InputError
 
 Rule = Any
 

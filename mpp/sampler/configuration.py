@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from energies.compiled import compiled
+from mpp.core.compiling import compiled
 from mpp.sampler.energy import Energy, energy_of
 from mpp.sampler.grid import empty_grid
 from mpp.sampler.process import Process

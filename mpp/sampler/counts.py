@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from energies.compiled import part
-from energies.errors import InputError
+from mpp.core.compiling import part
+from mpp.core.errors import InputError
 
 Count = Any
 MOST_OBJECTS = 10**8

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from energies.compiled import inlined, part
+from mpp.core.compiling import inlined, part
 
 STRETCH = 2.0  # A part of a split has up to exp(STRETCH) times the length that its share gives it.
 

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from energies.algebra import Term
-from energies.compiled import called, index, part
+from mpp.core.compiling import called, index, part
 from mpp.sampler.store import Store
 from mpp.shapes.body import Body
 

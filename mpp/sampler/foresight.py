@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from energies.compiled import called, index, inlined
-from energies.random import Random
+from mpp.core.compiling import called, index, inlined
+from mpp.core.random import Random
 from mpp.sampler.kernels import Proposer
 from mpp.sampler.reference import Reference
 from mpp.sampler.store import Store

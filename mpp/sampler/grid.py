@@ -12,7 +12,7 @@ from numba.core import cgutils, types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from energies.compiled import index, part, record
+from mpp.core.compiling import index, part, record
 
 BLOCK = 16
 CIRCLES = record(x=("f4", BLOCK), y=("f4", BLOCK), radius=("f4", BLOCK), rows=("i4", BLOCK))

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from energies.compiled import index, inlined, part, record, require
-from energies.errors import InputError
-from energies.random import Random
+from mpp.core.compiling import index, inlined, part, record, require
+from mpp.core.errors import InputError
+from mpp.core.random import Random
 from mpp.sampler.curved import CircleSplit, Pivot, Split, Suggested, wrapped
 from mpp.sampler.menu import Menu, call, menu
 from mpp.sampler.reference import Reference

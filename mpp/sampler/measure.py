@@ -3,7 +3,7 @@
 import numpy as np
 
 from energies.algebra import Term, as_term
-from energies.compiled import compiled
+from mpp.core.compiling import compiled
 from mpp.shapes.body import body_of
 from mpp.shapes.forms import records
 from mpp.shapes.objects import Objects

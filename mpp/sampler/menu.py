@@ -13,8 +13,8 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from energies.compiled import type_key
-from energies.errors import InputError
+from mpp.core.compiling import type_key
+from mpp.core.errors import InputError
 
 
 class Menu(NamedTuple):

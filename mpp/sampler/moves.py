@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from energies.births import BirthMap
-from energies.errors import InputError, suggest
 from energies.lookup import as_field
+from mpp.core.errors import InputError, suggest
 from mpp.sampler.curved import CircleSplit, Pivot, Split, Suggested
 from mpp.sampler.kernels import Kernel
 from mpp.sampler.process import Process

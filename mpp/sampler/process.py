@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from energies.algebra import Term, as_term
-from energies.errors import InputError
-from energies.random import Seed
+from mpp.core.errors import InputError
+from mpp.core.random import Seed
 from mpp.sampler import counts
 from mpp.sampler.measure import measure, measure_pairs
 from mpp.shapes.families import Shape
@@ -81,14 +81,7 @@ class Process:
 
     def links(self, objects: Objects) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs i < j whose energy is not `far`, and their energy less `far`."""
-        from scipy.spatial import KDTree
-
-        radius, gap = objects.radius, self.binary.reach()
-        centres = objects.rows[:, :2]
-        pairs = KDTree(centres).query_pairs(2 * radius.max(initial=0) + gap, output_type="ndarray")
-        i, j = pairs.T
-        pairs = pairs[np.hypot(*(centres[i] - centres[j]).T) <= radius[i] + radius[j] + gap]
-        pairs = pairs[np.lexsort(pairs.T[::-1])]
+        pairs = objects.neighbours(self.binary.reach())
         excess = measure_pairs(self.binary, objects.among(self.forms), pairs) - self.far
         return pairs[excess != 0, 0], pairs[excess != 0, 1], excess[excess != 0]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from energies.compiled import index, inlined, part
+from mpp.core.compiling import index, inlined, part
 from mpp.sampler.counts import Poisson, UniformCount
 from mpp.sampler.menu import Menu, call, menu
 from mpp.sampler.process import Process

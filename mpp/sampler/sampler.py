@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from energies.compiled import compiled, index
-from energies.errors import InputError
-from energies.random import Random, Seed
+from mpp.core.compiling import compiled, index
+from mpp.core.errors import InputError
+from mpp.core.random import Random, Seed
 from mpp.sampler.acceptance import RULES, Metropolis, Rule, checked
 from mpp.sampler.configuration import Configuration
 from mpp.sampler.energy import Energy

@@ -9,7 +9,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from energies.algebra import Term
-from energies.compiled import index, part, record
+from mpp.core.compiling import index, part, record
 from mpp.sampler.grid import BLOCK, Grid, with_room
 from mpp.shapes.body import Body
 

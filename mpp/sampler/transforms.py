@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from energies.compiled import part
-from energies.errors import InputError
+from mpp.core.compiling import part
+from mpp.core.errors import InputError
 
 Transform = Any
 

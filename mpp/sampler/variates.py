@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from energies.compiled import part
-from energies.errors import InputError
-from energies.random import Random
+from mpp.core.compiling import part
+from mpp.core.errors import InputError
+from mpp.core.random import Random
 
 Variate = Any
 

@@ -12,8 +12,8 @@ within π of the first's.
 import math
 from typing import Any, NamedTuple
 
-from energies.compiled import called, index, part
-from energies.random import Random
+from mpp.core.compiling import called, index, part
+from mpp.core.random import Random
 from mpp.sampler.store import Store
 from mpp.shapes.body import Body
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from energies.compiled import inlined, part
+from mpp.core.compiling import inlined, part
 from mpp.shapes.forms import OUTLINE_POINTS
 from mpp.shapes.objects import ellipse_perimeter
 from mpp.shapes.overlap import lens_area, shared_area

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.shapes.forms import CIRCLE, ELLIPSE, MOST_CORNERS, RECTANGLE, Form
 
 Range = tuple[float, float]

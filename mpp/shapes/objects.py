@@ -96,6 +96,16 @@ class Objects:
         radii = np.array([form.radius(self.a, self.b) for form in self.forms])
         return radii[self.kind, np.arange(len(self))] * np.linalg.norm(self.stretch, 2)
 
+    def neighbours(self, gap: float = 0.0) -> np.ndarray:
+        """The rows (i, j), i < j and sorted, of objects whose bounding circles lie within `gap`."""
+        import shapely
+
+        x, y, reach = self.x, self.y, self.radius + gap / 2
+        squares = shapely.box(x - reach, y - reach, x + reach, y + reach)
+        i, j = pairs = shapely.STRtree(squares).query(squares)
+        pairs = pairs[:, (i < j) & (np.hypot(x[i] - x[j], y[i] - y[j]) <= reach[i] + reach[j])]
+        return pairs[:, np.lexsort(pairs[::-1])].T
+
     def outlines(self, points: int = 48) -> np.ndarray:
         """Open rings as (object, point, xy). A ring with fewer corners repeats its last."""
         rings = [form.polygon(points) for form in self.forms]

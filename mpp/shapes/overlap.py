@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from energies.compiled import called, inlined
+from mpp.core.compiling import called, inlined
 
 ROUNDING = 1e-12
 Affine = tuple[float, float, float, float, float, float]

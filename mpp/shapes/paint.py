@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from energies.compiled import compiled
+from mpp.core.compiling import compiled
 from mpp.shapes.body import body_of
 from mpp.shapes.forms import records
 from mpp.shapes.objects import Objects

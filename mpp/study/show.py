@@ -8,14 +8,14 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from energies.errors import InputError, suggest
-from mpp.detector.results.detections import Detections
-from mpp.detector.results.outputs import spare_inputs
-from mpp.detector.results.result_file import find_results, read_result
-from mpp.detector.views import figures
+from mpp.core.errors import InputError, suggest
+from mpp.figures import catalogue as figures
 from mpp.plot.style import FORMATS, counted, save
+from mpp.result.result import Result
+from mpp.result.result_file import find_results, load
+from mpp.runs.outputs import spare_inputs
 
-Results = Detections | str | Path | Sequence[Detections | str | Path]
+Results = Result | str | Path | Sequence[Result | str | Path]
 
 SIZES = {"overlay": (9, 7), "evidence": (9, 7), "trace": (8, 7), "terms": (10, 5)}
 DPI = 150
@@ -43,7 +43,7 @@ def show(
     options = {name: value for name, value in given.items() if value is not None}
     sources = _sources(results)
     if output and Path(output).suffix.lower() == ".html":
-        from mpp.detector.views.report import write_report
+        from mpp.figures.report import write_report
 
         if plot or options:
             raise InputError("A report takes no --plot, --colour, --truth or --at. Write a .png.")
@@ -55,9 +55,7 @@ def show(
             f"The plot {plot} shows one result, and {len(sources)} were given. "
             "Name one, or see them all with -o report.html."
         )
-    found = [
-        source if isinstance(source, Detections) else read_result(source) for source in sources
-    ]
+    found = [source if isinstance(source, Result) else load(source) for source in sources]
     paint, size = _painter(plot, found, options), SIZES.get(plot, (6.4, 4.8))
     if not output:
         return _open_window(found[0], sources[0], paint, size, editable=plot == "overlay")
@@ -80,15 +78,15 @@ def _check(plot: str, options: dict[str, Any], output: Any) -> None:
             raise InputError(f"--{name} goes with --plot {' or '.join(OPTIONS[name])}.")
 
 
-def _sources(results: Results) -> list[Detections | Path]:
-    given = [results] if isinstance(results, Detections | str | Path) else results
+def _sources(results: Results) -> list[Result | Path]:
+    given = [results] if isinstance(results, Result | str | Path) else results
     if not given:
         raise InputError("There is no result to show. Give at least one.")
-    files = find_results(item for item in given if not isinstance(item, Detections))
-    return [*(item for item in given if isinstance(item, Detections)), *files]
+    files = find_results(item for item in given if not isinstance(item, Result))
+    return [*(item for item in given if isinstance(item, Result)), *files]
 
 
-def _painter(plot: str, results: list[Detections], options: dict[str, Any]) -> Callable[..., Any]:
+def _painter(plot: str, results: list[Result], options: dict[str, Any]) -> Callable[..., Any]:
     """What draws the plot, called as `paint(result, ax=)`."""
     if "truth" in options:
         from mpp.study.scoring.errors_plot import plot_errors
@@ -101,8 +99,8 @@ def _painter(plot: str, results: list[Detections], options: dict[str, Any]) -> C
 
 
 def _open_window(
-    result: Detections,
-    source: Detections | Path,
+    result: Result,
+    source: Result | Path,
     paint: Callable[..., Any],
     size: Any,
     editable: bool,
@@ -120,7 +118,7 @@ def _open_window(
         paint(result, ax=figure.add_subplot())
         pyplot.show()
         return
-    from mpp.detector.views.window import ResultWindow
+    from mpp.figures.window import ResultWindow
 
     window = ResultWindow(figure, result, paint, source)
     pyplot.show(block=True)

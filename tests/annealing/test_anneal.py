@@ -3,8 +3,8 @@ import pytest
 
 import mpp
 from energies import intersection_area
-from energies.errors import InputError
 from mpp.annealing.anneal import starting_temperature
+from mpp.core.errors import InputError
 
 STEPS = np.array([0.0, 2.0, 6.0])
 

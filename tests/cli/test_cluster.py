@@ -8,12 +8,12 @@ from click.testing import CliRunner
 from mpp.cli import main
 
 import mpp
-from energies.errors import InputError
-from mpp.detector import workers
-from mpp.detector.models.model_file import choose_model
-from mpp.detector.preparing.workspace import prepare
-from mpp.detector.searching import search, tiles
+from mpp.core import workers
+from mpp.core.errors import InputError
 from mpp.io.image import open_image
+from mpp.maps.maps import make_maps
+from mpp.model.model_file import choose_model
+from mpp.selection import search, tiles
 
 distributed = pytest.importorskip("distributed")
 
@@ -45,7 +45,7 @@ def test_tiles_survive_the_death_of_a_worker(cluster, tmp_path, monkeypatch):
     centres = scenes.lattice((80, 4000), 40, jitter=8)
     tifffile.imwrite(tmp_path / "strip.tif", scenes.discs(centres, (80, 4000)))
     model = choose_model(None, None, {"diameter": 20, "polarity": "bright"})
-    workspace = prepare(open_image(tmp_path / "strip.tif"), model)
+    maps = make_maps(open_image(tmp_path / "strip.tif"), model)
     victims = [cluster.workers[0].process.process]
 
     def kill_once(_share):
@@ -53,10 +53,10 @@ def test_tiles_survive_the_death_of_a_worker(cluster, tmp_path, monkeypatch):
             victims.pop()._process.kill()
 
     with workers.Workers(scheduler=cluster.scheduler_address) as remote:
-        result = search.search(workspace, workers=remote, progress=kill_once)
+        result = search.search(maps, workers=remote, progress=kill_once)
     assert not victims and result.run["tiles"] > 8
     scenes.assert_found(result.objects, centres)
-    assert np.array_equal(result.objects.rows, search.search(workspace).objects.rows)
+    assert np.array_equal(result.objects.rows, search.search(maps).objects.rows)
 
 
 def test_an_absent_scheduler_is_named(monkeypatch):

@@ -12,8 +12,8 @@ import tifffile
 from click.testing import CliRunner
 from mpp.cli import main
 
-from mpp.detector.results import outputs
 from mpp.io.atomic import atomic
+from mpp.runs import outputs
 
 EVERYTHING = "csv,labels,geojson,gpkg,roi,png"
 

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 
 import mpp
-from energies.errors import InputError
+from mpp.core.errors import InputError
 
 
 def test_packed_discs_do_not_overlap():

@@ -6,11 +6,12 @@ import scenes
 from laws import binary_law, subsets
 
 import mpp
-from energies.errors import InputError
 from mpp import load
-from mpp.detector.editing.reopen import workspace_of
-from mpp.detector.searching import near_misses, search, tiles
-from mpp.detector.searching.guesses import distinct
+from mpp.candidates import near_misses
+from mpp.candidates.proposals import distinct
+from mpp.core.errors import InputError
+from mpp.editing.reopen import maps_of
+from mpp.selection import search, tiles
 from mpp.shapes.objects import CIRCLE, ELLIPSE, RECTANGLE, Objects
 
 OPTIONS = {"diameter": 20, "polarity": "bright", "confidence": True}
@@ -45,13 +46,13 @@ def test_faint_objects_are_less_sure_and_some_are_left_out(result):
 
 def test_probabilities_are_the_marginals_of_the_models_own_energy(result):
     """By brute force over each small cluster, with energies taken afresh from the image."""
-    candidates, workspace = result.pool.candidates, workspace_of(result)
-    process = search.build(workspace.model, workspace).process
+    candidates, maps = result.pool.candidates, maps_of(result)
+    process = search.build(maps.model, maps).process
     temperature, offset = candidates.weighing.temperature, candidates.weighing.offset
     linked = 0
     for first in np.unique(candidates.clusters.labels, return_index=True)[1]:
         if len(members := candidates.clusters.around([first])) <= 12:
-            objects = workspace.to_scene(candidates.objects[members], workspace.whole)
+            objects = maps.to_scene(candidates.objects[members], maps.whole)
             *ends, links = process.links(objects)
             weights = (offset - process.unary_energies(objects)) / temperature
             law = binary_law(weights, np.column_stack(ends), -links / temperature)

@@ -3,10 +3,10 @@ import pytest
 import scenes
 
 import mpp
-from energies.errors import InputError
 from mpp.annealing.schedules import SCHEDULES
-from mpp.detector.editing.reopen import workspace_of
-from mpp.detector.searching.build import build
+from mpp.core.errors import InputError
+from mpp.editing.reopen import maps_of
+from mpp.maps.problem import build
 from mpp.sampler.acceptance import RULES
 
 SCENE = scenes.discs()
@@ -118,9 +118,9 @@ def test_observers_see_image_pixels_and_change_nothing():
 
 def test_a_result_leads_back_to_its_energies():
     result = detect(diameter=30)
-    workspace = workspace_of(result)
-    process = build(workspace.model, workspace).process
-    objects = workspace.to_scene(result.objects, workspace.whole)
+    maps = maps_of(result)
+    process = build(maps.model, maps).process
+    objects = maps.to_scene(result.objects, maps.whole)
     assert -process.unary_energies(objects) == pytest.approx(result.scores)
     assert process.energy(objects) == pytest.approx(result.run["energy"])
 

@@ -8,8 +8,8 @@ import shapely
 import tifffile
 
 import mpp
-from energies.errors import InputError
 from mpp import load
+from mpp.core.errors import InputError
 
 OPTIONS = {"diameter": 20, "polarity": "bright"}
 BLANK = 100.0, 95.0

@@ -3,7 +3,7 @@ import pytest
 import scenes
 from scipy.ndimage import gaussian_filter
 
-from mpp.detector.preparing.estimate import estimate
+from mpp.maps.estimate import estimate
 
 
 def picture(diameter, **look):

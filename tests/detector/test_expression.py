@@ -4,10 +4,10 @@ import random
 import numpy as np
 import pytest
 
-from energies.errors import InputError
 from energies.scene import Scene
-from mpp.detector.models.expression import evaluate
-from mpp.detector.models.vocabulary import EnergyFunctions
+from mpp.core.errors import InputError
+from mpp.model.expression import evaluate
+from mpp.model.vocabulary import EnergyFunctions
 
 NAMES = {"cost": 250.0, "radius": 4.0}
 FUNCTIONS = EnergyFunctions(Scene.of(np.random.default_rng(0).random((12, 16))))

@@ -6,8 +6,8 @@ import scenes
 from matplotlib.figure import Figure
 
 import mpp
-from energies.errors import InputError
-from mpp.detector.views import figures
+from mpp.core.errors import InputError
+from mpp.figures import catalogue as figures
 
 
 def axes():

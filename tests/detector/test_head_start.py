@@ -2,16 +2,16 @@ import numpy as np
 import scenes
 
 from energies.births import BirthMap
-from mpp.detector.models.model_file import changed, load_model
-from mpp.detector.preparing.workspace import prepare
-from mpp.detector.searching.build import build
-from mpp.detector.searching.head_start import head_start
+from mpp.candidates.refinement import head_start
 from mpp.io.image import open_image
+from mpp.maps.maps import make_maps
+from mpp.maps.problem import build
+from mpp.model.model_file import changed, load_model
 
 
 def problem_on(picture):
     model = changed(load_model(None), {"diameter": 20, "polarity": "bright"})
-    return build(model, prepare(open_image(picture), model))
+    return build(model, make_maps(open_image(picture), model))
 
 
 def test_one_suggestion_across_two_discs_leads_to_both():

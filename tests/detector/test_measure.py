@@ -10,9 +10,9 @@ from samples import FORMS, discs_at, geotiff, result_of
 from skimage.measure import regionprops_table
 
 from mpp import Result
-from mpp.detector.results.measure import measure_objects, measure_polygons
-from mpp.detector.results.summary import size_statistics, summarise_regions
 from mpp.io.image import open_image
+from mpp.result.measure import measure_objects, measure_polygons
+from mpp.result.summary import size_statistics, summarise_regions
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Form, Objects
 
 AS_IN_REGIONPROPS = [

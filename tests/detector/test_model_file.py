@@ -3,10 +3,10 @@ import re
 import numpy as np
 import pytest
 
-from energies.errors import InputError
-from mpp.detector.models.model_file import changed, load_model, model_toml, preset_names
-from mpp.detector.models.sizes import Ruler, diameters
+from mpp.core.errors import InputError
 from mpp.io.scale import Scale
+from mpp.model.model_file import changed, load_model, model_toml, preset_names
+from mpp.model.sizes import Ruler, diameters
 
 TEXT = """\
 format = 1

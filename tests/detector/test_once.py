@@ -1,7 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from mpp.detector.preparing.once import once
+from mpp.core.once import once
 
 
 class Costly:

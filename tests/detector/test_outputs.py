@@ -22,12 +22,12 @@ from samples import UTM, discs_at, geotiff, result_of, tiff
 from skimage.draw import polygon2mask
 from skimage.measure import regionprops
 
-from energies.errors import InputError
 from mpp import load
-from mpp.detector.results.outputs import formats_in, write_outputs
-from mpp.detector.results.summary import update_batch_tables, write_batch_tables
+from mpp.core.errors import InputError
 from mpp.io.image import open_image
 from mpp.io.vectors import read_geometries
+from mpp.result.summary import update_batch_tables, write_batch_tables
+from mpp.runs.outputs import formats_in, write_outputs
 from mpp.shapes.objects import RECTANGLE
 
 FORMATS = "csv,labels,geojson,gpkg,roi"

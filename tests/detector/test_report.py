@@ -6,7 +6,7 @@ import scenes
 from playwright.sync_api import expect
 
 import mpp
-from mpp.detector.views import report
+from mpp.figures import report
 
 NAME = '<img src=x onerror=alert(1)> $cards & "co".tif'
 

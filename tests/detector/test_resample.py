@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mpp.detector.preparing import resample
-from mpp.detector.preparing.resample import Box, Levels, Resampled, sample
 from mpp.io.image import open_image
+from mpp.maps import resample
+from mpp.maps.resample import Box, Levels, Resampled, sample
 from mpp.shapes.objects import CIRCLE, Objects
 
 ROWS, COLUMNS = np.mgrid[:90, :130]

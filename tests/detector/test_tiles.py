@@ -5,10 +5,10 @@ import pytest
 import scenes
 
 import mpp
-from energies.errors import InputError
-from mpp.detector.editing.reopen import workspace_of
-from mpp.detector.searching import search, tiles
-from mpp.detector.searching.build import build
+from mpp.core.errors import InputError
+from mpp.editing.reopen import maps_of
+from mpp.maps.problem import build
+from mpp.selection import search, tiles
 
 OPTIONS = {"diameter": 20, "polarity": "bright", "settings": {"spread": [0.5, 1.5]}}
 
@@ -48,8 +48,8 @@ def test_the_energy_counts_pairs_across_seams_once():
     centres = np.array([(x + dx, 40) for x in range(40, 960, 40) for dx in (-8, 8)])
     overlapping = {"settings": OPTIONS["settings"] | {"binary": "10 * overlap_ratio()"}}
     result = mpp.detect(scenes.discs(centres, (80, 960)), **OPTIONS | overlapping)
-    workspace = workspace_of(result)
-    pairs = build(workspace.model, workspace).process.links(result.objects)[2].sum()
+    maps = maps_of(result)
+    pairs = build(maps.model, maps).process.links(result.objects)[2].sum()
     assert result.run["tiles"] > 1 and pairs > 0
     assert result.run["energy"] == pytest.approx(pairs - result.scores.sum())
 

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from mpp.cli import main
 
 import mpp
-from mpp.detector.views import figures
-from mpp.detector.views.window import ResultWindow
+from mpp.figures import catalogue as figures
+from mpp.figures.window import ResultWindow
 
 
 class User:

@@ -3,7 +3,7 @@ from concurrent.futures import CancelledError
 
 import pytest
 
-from mpp.detector.workers import Workers, stop_if_abandoned
+from mpp.core.workers import Workers, stop_if_abandoned
 
 
 def test_results_come_in_order_whichever_ends_first():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from laws import binary_law, pvalue, subsets
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.dynamic import BudgetSpent, Sampler, TooWide, grid_edges, hard_core, ising
 
 

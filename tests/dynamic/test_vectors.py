@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from laws import pvalue, total_variation
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.dynamic import BudgetSpent, Sampler, resampling
 
 VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_text())

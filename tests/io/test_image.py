@@ -14,7 +14,7 @@ from PIL import Image as Picture
 from rasterio.enums import ColorInterp
 from samples import FEI_TAG, geotiff, tiff
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.image import open_image, open_planes
 from mpp.io.readers import list_images
 

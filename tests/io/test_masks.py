@@ -10,7 +10,7 @@ from PIL import Image as Picture
 from rasterio import Affine
 from samples import UTM, geotiff, tiff
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.image import open_image
 
 PICTURE = np.ones((40, 60), np.uint8)

@@ -3,7 +3,7 @@ import pytest
 from rasterio import Affine
 from samples import FEI_TAG, geotiff, tiff
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.image import open_image
 from mpp.io.units import parse_length
 

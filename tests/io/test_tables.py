@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.io.atomic import atomic, discard_drafts, prepare_folder
 from mpp.io.tables import read_csv, write_csv
 

@@ -5,7 +5,7 @@ import samples
 import scenes
 from matplotlib.figure import Figure
 
-from mpp.detector.results.overlay_file import write_overlay
+from mpp.figures.overlay_file import write_overlay
 from mpp.io.image import open_image
 from mpp.io.scale import Scale
 from mpp.plot.overlay import snapshot

@@ -7,7 +7,7 @@ import pytest
 
 import mpp
 from energies import area, intersection_area, strauss
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.sampler.acceptance import RULES
 from mpp.shapes.body import body_of
 from mpp.shapes.forms import records

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import mpp
-from energies.errors import InputError
-from energies.random import Random
+from mpp.core.errors import InputError
+from mpp.core.random import Random
 from mpp.sampler import transforms, variates
 from mpp.sampler.acceptance import RULES
 from mpp.sampler.curved import Pivot, wrapped

@@ -7,7 +7,7 @@ from chains import SHAPES
 
 import mpp
 from energies import intersection_area
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.sampler.measure import measure_pairs
 from mpp.shapes.body import body_of
 from mpp.shapes.forms import records

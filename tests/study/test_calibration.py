@@ -7,12 +7,12 @@ import pytest
 import scenes
 from scipy.special import expit
 
-from energies.errors import InputError
 from mpp import Result
-from mpp.detector.models.model import Confidence
-from mpp.detector.results.origin import Origin
-from mpp.detector.results.pool import Candidates, Pool
-from mpp.detector.searching.confidence import reweighed
+from mpp.core.errors import InputError
+from mpp.model.model import Confidence
+from mpp.result.origin import Origin
+from mpp.result.pool import Candidates, Pool
+from mpp.selection.confidence import reweighed
 from mpp.shapes.objects import CIRCLE, Objects
 from mpp.study.fitting.calibration import calibrate, matched
 from mpp.study.scoring.truth import Drawn

@@ -13,8 +13,8 @@ from mpp.cli import main
 from rasterio.warp import transform
 
 import mpp
-from energies.errors import InputError
 from mpp import Result
+from mpp.core.errors import InputError
 from mpp.io.image import open_image
 from mpp.shapes.objects import RECTANGLE, Objects
 

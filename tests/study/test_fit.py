@@ -13,7 +13,7 @@ from mpp.cli import main
 from numba.core import event
 
 import mpp
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.study.fitting import fit as fitting
 from mpp.study.fitting.examples import Tally
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mpp
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.study.sweeping.settings import settings_of
 
 

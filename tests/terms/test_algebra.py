@@ -6,7 +6,7 @@ import pytest
 
 import mpp
 from energies import area, aspect, constant, hard_core, intersection_area, overlap_ratio, strauss
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.sampler.measure import measure
 from mpp.shapes.body import body_of
 from mpp.shapes.forms import RECTANGLE, records

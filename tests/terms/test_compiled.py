@@ -10,7 +10,7 @@ import pytest
 import mpp
 from energies import area
 from energies.algebra import unary
-from energies.errors import InputError
+from mpp.core.errors import InputError
 from mpp.sampler.measure import measure
 
 DISC = mpp.Objects([[0, 0, 2, 2, 0, 0]], (mpp.Circle.form,))
@@ -26,7 +26,7 @@ class Mine(NamedTuple):
         return helper.scaled(self.value)
 """
 HELPER = """
-from energies.compiled import inlined
+from mpp.core.compiling import inlined
 FACTOR = {factor}
 
 @inlined

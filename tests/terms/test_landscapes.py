@@ -6,12 +6,12 @@ import pytest
 import shapely
 
 import mpp
-from energies.errors import InputError
 from energies.landscapes import canopy
 from energies.landscapes.integral import integral
 from energies.landscapes.terrain import height_above_ground, roughness
 from energies.scene import Scene
-from mpp.detector.results.layout import _unions
+from mpp.core.errors import InputError
+from mpp.result.layout import _unions
 from mpp.sampler.measure import measure
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
 from mpp.study.scoring.evaluate import pool

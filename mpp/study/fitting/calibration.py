@@ -8,11 +8,11 @@ import numpy as np
 from scipy import stats
 from scipy.optimize import minimize
 
-from energies.errors import InputError
-from mpp.detector.models.model import Confidence
-from mpp.detector.results.detections import Detections
-from mpp.detector.results.pool import COPIES, Odds, Pool
-from mpp.detector.searching.confidence import reweighed, weighing_for
+from mpp.core.errors import InputError
+from mpp.model.model import Confidence
+from mpp.result.pool import COPIES, Odds, Pool
+from mpp.result.result import Result
+from mpp.selection.confidence import reweighed, weighing_for
 from mpp.study.scoring.matching import compare
 from mpp.study.scoring.truth import Drawn, Truth
 
@@ -20,7 +20,7 @@ EVALUATIONS = 30
 TAILS = 3  # degrees of freedom of the law of count errors: one wild image must not set the width
 
 
-def calibrate(results: Sequence[Detections], truths: Sequence[Truth]) -> Confidence:
+def calibrate(results: Sequence[Result], truths: Sequence[Truth]) -> Confidence:
     """The constants for a model, from its unedited results with confidence and their truths."""
     if not any(len(_pool(result).candidates) for result in results):
         raise InputError("The model finds nothing in these images, so it cannot be calibrated.")
@@ -33,7 +33,7 @@ def calibrate(results: Sequence[Detections], truths: Sequence[Truth]) -> Confide
     return Confidence(temperature=temperature, offset=offset, drift=drift, spread=spread)
 
 
-def matched(result: Detections, truth: Truth) -> np.ndarray:
+def matched(result: Result, truth: Truth) -> np.ndarray:
     """Which candidates stand for a true object. The shown ones have the first claim."""
     pool = _pool(result)
     ids = np.arange(1, len(pool.candidates) + 1)
@@ -45,7 +45,7 @@ def matched(result: Detections, truth: Truth) -> np.ndarray:
     return np.isin(ids, np.append(right, others.ids[compare(others, left).pairs()[1]]))
 
 
-def _fit_weights(results: Sequence[Detections], true: np.ndarray) -> Confidence:
+def _fit_weights(results: Sequence[Result], true: np.ndarray) -> Confidence:
     """The temperature and offset with the least log loss over all candidates."""
     scores = np.concatenate([result.scores for result in results])
     unit = weighing_for(Confidence(), scores, 0).temperature
@@ -78,13 +78,13 @@ def _fit_widening(odds: Sequence[Odds], true: np.ndarray) -> tuple[float, float]
     return drift, math.exp(log_spread) * stats.t.ppf(0.95, TAILS) / stats.norm.ppf(0.95)
 
 
-def _pool(result: Detections) -> Pool:
+def _pool(result: Result) -> Pool:
     if not (result.pool and result.pool.odds) or result.pool.edits:
         raise InputError("Calibration needs unedited results that were detected with confidence.")
     return result.pool
 
 
-def _odds(result: Detections) -> Odds:
+def _odds(result: Result) -> Odds:
     odds = _pool(result).odds
     assert odds
     return odds

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from energies.pairs import intersection_area
-from mpp.detector.models.model import Model
-from mpp.detector.preparing.workspace import Workspace
-from mpp.detector.searching.build import build
-from mpp.detector.searching.tiles import Found
+from mpp.maps.maps import Maps
+from mpp.maps.problem import build
+from mpp.model.model import Model
 from mpp.sampler.process import Process
+from mpp.selection.tiles import Found
 from mpp.shapes.families import allows
 from mpp.shapes.objects import Objects
 from mpp.study.fitting.examples import LABEL
@@ -27,13 +27,13 @@ class Contests:
     ones: a part, two halves, or one shape over several objects.
     """
 
-    def __init__(self, candidates: Found, model: Model, workspace: Workspace) -> None:
-        process = build(model, workspace).process
-        objects = workspace.to_scene(candidates.objects, workspace.whole).among(process.forms)
+    def __init__(self, candidates: Found, model: Model, maps: Maps) -> None:
+        process = build(model, maps).process
+        objects = maps.to_scene(candidates.objects, maps.whole).among(process.forms)
         allowed = [allows(shape.limits, objects.a, objects.b) for shape in process.shapes]
         kept = np.choose(objects.kind, allowed) & np.isfinite(process.unary_energies(objects))
         self.labels = candidates.columns[LABEL][kept]
-        self.terms = _terms(objects[kept], model, workspace)
+        self.terms = _terms(objects[kept], model, maps)
         self.clashes = _clashes(objects[kept], process)
 
     def margins(self, weights: np.ndarray) -> np.ndarray:
@@ -63,14 +63,14 @@ class Contests:
         return rivals
 
 
-def _terms(objects: Objects, model: Model, workspace: Workspace) -> np.ndarray:
+def _terms(objects: Objects, model: Model, maps: Maps) -> np.ndarray:
     """A column for the part of the energy that has no weight, then one for each weight.
 
     They are read off the whole energy with one weight at 1 and the rest at 0, so nothing compiles.
     """
     off = dict.fromkeys(unary_weights(model), 0.0)
     rest, *terms = (
-        build(weighted(model, weights), workspace).process.unary_energies(objects)
+        build(weighted(model, weights), maps).process.unary_energies(objects)
         for weights in (off, *(off | {name: 1.0} for name in off))
     )
     return np.column_stack([rest, *(term - rest for term in terms)])

@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 
 from mpp.annealing.anneal import descend
-from mpp.detector.models.model import Confidence, Model
-from mpp.detector.preparing.workspace import Workspace, prepare
-from mpp.detector.results.detections import Detections
-from mpp.detector.searching.build import build
-from mpp.detector.searching.guesses import in_every_shape
-from mpp.detector.searching.search import search
-from mpp.detector.searching.tiles import Found
+from mpp.candidates.proposals import in_every_shape
+from mpp.maps.maps import Maps, make_maps
+from mpp.maps.problem import build
+from mpp.model.model import Confidence, Model
+from mpp.result.result import Result
+from mpp.selection.search import search
+from mpp.selection.tiles import Found
 from mpp.shapes.objects import Objects
 from mpp.study.fitting.labels import Labels
 from mpp.study.scoring.matching import compare
@@ -57,14 +57,14 @@ class Example:
     all_labels: Labels
     seed: int
     strip: tuple[float, float] = (-math.inf, math.inf)
-    _estimates: dict[Any, Workspace] = field(default_factory=dict)
-    _workspaces: dict[Any, Workspace] = field(default_factory=dict)
-    _results: dict[str, Detections] = field(default_factory=dict)
+    _estimates: dict[Any, Maps] = field(default_factory=dict)
+    _workspaces: dict[Any, Maps] = field(default_factory=dict)
+    _results: dict[str, Result] = field(default_factory=dict)
 
     @classmethod
     def of(cls, subject: Subject, start: Model, seed: int) -> "Example":
         assert subject.truth is not None
-        nothing = Detections.nothing_in(subject.image)
+        nothing = Result.nothing_in(subject.image)
         return cls(subject, start, Labels.of(subject.truth, nothing.searched_area()), seed)
 
     def halves(self) -> list["Example"]:
@@ -80,12 +80,12 @@ class Example:
     @cached_property
     def corrections(self) -> dict[str, Any]:
         """The polarity and the diameter of the labels, each if it is estimated wrongly."""
-        workspace, corrections = self._estimated(self.start), dict[str, Any]()
-        if self.start.polarity is None and self.labels.are_dark_in(workspace):
-            corrections["polarity"] = "dark" if workspace.model.polarity == "bright" else "bright"
-            workspace = self._estimated(msgspec.structs.replace(self.start, **corrections))
-        if "diameter" in workspace.estimated and (diameter := self.labels.diameter):
-            ratio = float(workspace.model.diameter or 0) / diameter
+        maps, corrections = self._estimated(self.start), dict[str, Any]()
+        if self.start.polarity is None and self.labels.are_dark_in(maps):
+            corrections["polarity"] = "dark" if maps.model.polarity == "bright" else "bright"
+            maps = self._estimated(msgspec.structs.replace(self.start, **corrections))
+        if "diameter" in maps.estimated and (diameter := self.labels.diameter):
+            ratio = float(maps.model.diameter or 0) / diameter
             if not 1 / MISJUDGED < ratio < MISJUDGED:
                 corrections["diameter"] = diameter
         return corrections
@@ -95,21 +95,21 @@ class Example:
         open_entries = {k: v for k, v in self.corrections.items() if getattr(model, k) is None}
         return msgspec.structs.replace(model, **open_entries)
 
-    def workspace(self, model: Model) -> Workspace:
-        """The workspace that `detect` would prepare. Estimates and maps are made only once."""
+    def maps(self, model: Model) -> Maps:
+        """The maps that `detect` would prepare. Estimates and maps are made only once."""
         estimates = self._estimated(model)
         if estimates.radius is None:
             return estimates
-        fresh = prepare(self.subject.image, estimates.resolved(model), self.subject.evidence)
+        fresh = make_maps(self.subject.image, estimates.resolved(model), self.subject.evidence)
         key = fresh.model.diameter, fresh.model.polarity, fresh.ruler.shrink
         return self._workspaces.setdefault(key, fresh)
 
-    def detect(self, model: Model) -> Detections:
+    def detect(self, model: Model) -> Result:
         """The result with its near misses. The constants of other weights would not suit them."""
         model = msgspec.structs.replace(model, confidence=Confidence(spread=0.0))
         if (key := repr(model)) not in self._results:
-            workspace = self.workspace(model)
-            self._results[key] = search(workspace, model, seed=self.seed, confidence=True)
+            maps = self.maps(model)
+            self._results[key] = search(maps, model, seed=self.seed, confidence=True)
         return self._results[key]
 
     def tally(self, model: Model) -> Tally:
@@ -120,23 +120,23 @@ class Example:
         found[partners] = true[matched]  # A match counts where its label is.
         return Tally(int(true.sum()), int(found.sum()), int(true[matched].sum()))
 
-    def candidates(self, result: Detections, model: Model) -> Found:
+    def candidates(self, result: Result, model: Model) -> Found:
         """The shapes that `result` weighed, and the labelled ones as `model` would draw them."""
         assert result.pool
-        workspace = self.workspace(model)
-        process = build(model, workspace).process
-        stages = [in_every_shape(self.labels.ellipses(workspace).rows[:, :5], process)]
+        maps = self.maps(model)
+        process = build(model, maps).process
+        stages = [in_every_shape(self.labels.ellipses(maps).rows[:, :5], process)]
         for steps in DESCENTS:
             stages.append(descend(process, stages[-1], steps, self.seed))
-        drawn = workspace.to_image(Objects.join(stages[1:]), workspace.whole)
+        drawn = maps.to_image(Objects.join(stages[1:]), maps.whole)
         objects = Objects.join([drawn, result.pool.candidates.objects])
         objects = objects[self._holds(objects.x)]
         return Found(objects, {LABEL: self.all_labels.matching(objects)})
 
-    def _estimated(self, model: Model) -> Workspace:
-        """A workspace with what `model` leaves to be estimated, though perhaps with other sizes."""
+    def _estimated(self, model: Model) -> Maps:
+        """A maps with what `model` leaves to be estimated, though perhaps with other sizes."""
         if (given := (model.diameter, model.polarity)) not in self._estimates:
-            self._estimates[given] = prepare(self.subject.image, model, self.subject.evidence)
+            self._estimates[given] = make_maps(self.subject.image, model, self.subject.evidence)
         return self._estimates[given]
 
     def _holds(self, x: np.ndarray) -> np.ndarray:

@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from energies.errors import InputError
-from mpp.detector.models.model import Model
-from mpp.detector.models.model_file import ModelLike, choose_model
-from mpp.detector.workers import Workers
+from mpp.core.errors import InputError
+from mpp.core.workers import Workers
 from mpp.io.image import Source
+from mpp.model.model import Model
+from mpp.model.model_file import ModelLike, choose_model
 from mpp.study.fitting.calibration import calibrate
 from mpp.study.fitting.examples import Example, Tally
 from mpp.study.fitting.report import Fit
@@ -73,7 +73,7 @@ def _examples(subjects: Subjects, start: Model, seed: int) -> list[Example]:
     examples, pixels = [], 0
     for subject in subjects:
         examples.append(Example.of(subject, start, seed))
-        pixels += math.prod(examples[-1].workspace(start).view.shape)
+        pixels += math.prod(examples[-1].maps(start).view.shape)
         if pixels > MAX_PIXELS:
             raise InputError(
                 f"With {subject.stem}, the images have over {MAX_PIXELS:,} pixels to search. "
@@ -130,6 +130,6 @@ def _warn_of_wrong_estimates(model: Model, examples: list[Example]) -> None:
             if getattr(model, name) is None:
                 log.warning(
                     f"{example.subject.stem}: the {name} is estimated as "
-                    f"{getattr(example.workspace(model).model, name)}, but the labels say {value}. "
+                    f"{getattr(example.maps(model).model, name)}, but the labels say {value}. "
                     f"Give --{name} when detecting in images like it."
                 )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from mpp.detector.preparing.workspace import Workspace
+from mpp.maps.maps import Maps
 from mpp.shapes.objects import ELLIPSE, Objects
 from mpp.study.fitting.weights import rounded
 from mpp.study.scoring.matching import intersections, iou_matrix
@@ -50,12 +50,12 @@ class Labels:
         """The median diameter, if the labels show one."""
         return rounded(2 * np.median(whole._radii)) if len(whole := self.whole) else None
 
-    def ellipses(self, workspace: Workspace) -> Objects:
+    def ellipses(self, maps: Maps) -> Objects:
         """An ellipse of equal area for each, in working pixels. A point gets a typical circle."""
         rows = np.zeros((len(self), 6))
         rows[:, :2] = self.centres
         if self.truth.points:
-            rows[:, 2:4] = (workspace.radius or 0) * workspace.ruler.shrink
+            rows[:, 2:4] = (maps.radius or 0) * maps.ruler.shrink
         else:
             frames = shapely.oriented_envelope(self.geometries)
             corners = shapely.get_coordinates(frames).reshape(-1, 5, 2) @ (1, 1j)
@@ -64,11 +64,11 @@ class Labels:
             rows[:, 2:5] = np.transpose(
                 [self._radii * stretch, self._radii / stretch, np.angle(along)]
             )
-        return workspace.to_scene(Objects(rows, (ELLIPSE,)), workspace.whole)
+        return maps.to_scene(Objects(rows, (ELLIPSE,)), maps.whole)
 
-    def are_dark_in(self, workspace: Workspace) -> bool:
+    def are_dark_in(self, maps: Maps) -> bool:
         """Whether most are darker than their surroundings, where objects should be bright."""
-        grey, ellipses = workspace.scene(workspace.whole).grey, self.ellipses(workspace)
+        grey, ellipses = maps.scene(maps.whole).grey, self.ellipses(maps)
         centres = ellipses.rows[:, None, :2]
 
         def ring(size: float) -> np.ndarray:

@@ -8,10 +8,10 @@ from typing import Any
 
 import tomlkit
 
-from energies.errors import InputError
-from mpp.detector.models.model import Model
-from mpp.detector.models.model_file import model_toml, preset_names, preset_path
+from mpp.core.errors import InputError
 from mpp.io.atomic import atomic, prepare_folder
+from mpp.model.model import Model
+from mpp.model.model_file import model_toml, preset_names, preset_path
 from mpp.study.fitting.examples import Tally
 from mpp.study.fitting.weights import is_scalable
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from mpp.detector.models.model import Model
-from mpp.detector.models.sizes import span_ends
+from mpp.model.model import Model
+from mpp.model.sizes import span_ends
 from mpp.study.fitting.examples import MISJUDGED, Example
 from mpp.study.fitting.weights import rounded
 
@@ -59,10 +59,10 @@ def _common_diameter(examples: Sequence[Example]) -> float | str | None:
 
 def _proportions(model: Model, example: Example) -> np.ndarray:
     """The diameters of the labels in typical diameters, and their aspects."""
-    workspace = example.workspace(example.corrected(model))
-    ellipses = example.labels.whole.ellipses(workspace)
+    maps = example.maps(example.corrected(model))
+    ellipses = example.labels.whole.ellipses(maps)
     a, b = ellipses.a, ellipses.b
-    return np.array([np.sqrt(a * b) / (workspace.radius or math.nan), np.maximum(a / b, b / a)])
+    return np.array([np.sqrt(a * b) / (maps.radius or math.nan), np.maximum(a / b, b / a)])
 
 
 def _upper_limit(values: np.ndarray, before: float) -> float:

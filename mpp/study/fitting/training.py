@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from mpp.detector.models.model import Model
-from mpp.detector.searching.tiles import Found
+from mpp.model.model import Model
+from mpp.selection.tiles import Found
 from mpp.study.fitting.contests import Contests
 from mpp.study.fitting.examples import Example, Tally
 from mpp.study.fitting.logistic import logistic_fit
@@ -29,7 +29,7 @@ def train(start: Model, examples: Sequence[Example], share_out: Callable = map) 
     model = sized = with_sizes(tried[0], examples)
     # An image in which nothing stands out has no scale, and so no candidates.
     candidates: dict[Example, list[Found]] = {
-        example: [] for example in examples if example.workspace(example.corrected(sized)).radius
+        example: [] for example in examples if example.maps(example.corrected(sized)).radius
     }
     tallies = [_tallies(tried[0], examples, share_out)]
     freedom = _freedom(tallies[0])
@@ -38,7 +38,7 @@ def train(start: Model, examples: Sequence[Example], share_out: Callable = map) 
         for example, known in candidates.items():
             result, own = example.detect(example.corrected(tried[-1])), example.corrected(model)
             known.append(example.candidates(result, own))
-            contests[example] = Contests(Found.join(known), sized, example.workspace(own))
+            contests[example] = Contests(Found.join(known), sized, example.maps(own))
         model = _refitted(sized, contests, freedom)
         tried.append(model)
         tallies.append(_tallies(model, examples, share_out))

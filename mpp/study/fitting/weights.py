@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from mpp.detector.models.expression import parse
-from mpp.detector.models.model import Model
-from mpp.detector.models.vocabulary import BUILT_IN_NAMES, EnergyFunctions
+from mpp.model.expression import parse
+from mpp.model.model import Model
+from mpp.model.vocabulary import BUILT_IN_NAMES, EnergyFunctions
 
 
 def unary_weights(model: Model) -> dict[str, float]:

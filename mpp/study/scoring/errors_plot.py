@@ -6,18 +6,18 @@ import numpy as np
 import shapely
 from matplotlib.axes import Axes
 
-from mpp.detector.results.detections import Detections
-from mpp.detector.results.overlay_file import image_if_any, name_of, picture_of
+from mpp.figures.overlay_file import image_if_any, name_of, picture_of
 from mpp.plot.overlay import layers
 from mpp.plot.picture import Picture
 from mpp.plot.style import SKY, VERMILION, YELLOW, plain
+from mpp.result.result import Result
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare
 from mpp.study.scoring.truth import read_truth
 
 
 def plot_errors(
-    result: Detections, truth: str | Path, ax: Axes | None = None, picture: Picture | None = None
+    result: Result, truth: str | Path, ax: Axes | None = None, picture: Picture | None = None
 ) -> Axes:
     """Hits, missed true objects and false ones over the image, matched as by `evaluate`."""
     true = read_truth(truth, result)

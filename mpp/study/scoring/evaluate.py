@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from energies.errors import InputError
-from mpp.detector.results.detections import Detections
-from mpp.detector.results.result_file import find_results, read_result, stem_of
+from mpp.core.errors import InputError
+from mpp.result.result import Result
+from mpp.result.result_file import find_results, load, stem_of
 from mpp.study.scoring.matching import Comparison, compare
 from mpp.study.scoring.truth import read_truth
 from mpp.study.scoring.truth_files import missing_truth, truth_files
 
 IOUS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
-Results = Detections | str | Path | Iterable[Detections | str | Path]
+Results = Result | str | Path | Iterable[Result | str | Path]
 
 log = logging.getLogger("mpp")
 
@@ -104,15 +104,15 @@ def pool(comparisons: Sequence[Comparison], iou: float = 0.5) -> Score:
     )
 
 
-def _named(results: Results) -> dict[str, Detections]:
+def _named(results: Results) -> dict[str, Result]:
     """Each result under the stem of its file or image, numbered if that is taken."""
-    named: dict[str, Detections] = {}
+    named: dict[str, Result] = {}
     seen: Counter[str] = Counter()
-    for given in [results] if isinstance(results, Detections | str | Path) else results:
-        if isinstance(given, Detections):
+    for given in [results] if isinstance(results, Result | str | Path) else results:
+        if isinstance(given, Result):
             found = [(Path(given.origin.name).stem, given)]
         else:
-            found = [(stem_of(path), read_result(path)) for path in find_results([given])]
+            found = [(stem_of(path), load(path)) for path in find_results([given])]
         for stem, result in found:
             seen[stem] += 1
             named[stem if seen[stem] == 1 else f"{stem} ({seen[stem]})"] = result

@@ -7,7 +7,7 @@ import shapely
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from mpp.detector.results.detections import Detections
+from mpp.result.result import Result
 from mpp.study.scoring.truth import Painted, Truth, clipped
 
 
@@ -38,7 +38,7 @@ class Comparison:
         return np.flatnonzero(partners >= 0), partners[partners >= 0]
 
 
-def compare(result: Detections, truth: Truth, boxes: bool = False) -> Comparison:
+def compare(result: Result, truth: Truth, boxes: bool = False) -> Comparison:
     """Compare by pixels with a label image, and else by geometry; with `boxes`, by bounding box."""
     if isinstance(truth, Painted) and not boxes:
         whole = 0, 0, result.origin.height, result.origin.width

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import shapely
 
-from energies.errors import InputError
-from mpp.detector.results.detections import Detections
-from mpp.detector.results.origin import Origin
+from mpp.core.errors import InputError
 from mpp.io.image import open_planes
 from mpp.io.masks import POLYGON_SUFFIXES
 from mpp.io.polygons import burn
 from mpp.io.scale import EDGE
 from mpp.io.vectors import read_geometries
+from mpp.result.origin import Origin
+from mpp.result.result import Result
 from mpp.study.scoring.truth_files import (
     TABLE_SUFFIXES,
     check_sharing,
@@ -64,7 +64,7 @@ class Painted:
 Truth = Drawn | Painted
 
 
-def read_truth(path: str | Path, result: Detections, *, shared: bool = False) -> Truth:
+def read_truth(path: str | Path, result: Result, *, shared: bool = False) -> Truth:
     """The true objects within the area that `result` searched, from a file or a folder of them.
 
     A `shared` file serves other images too, so it must tell which objects are this one's.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from energies.errors import InputError
-from mpp.detector.results.origin import Origin
+from mpp.core.errors import InputError
 from mpp.io.masks import POLYGON_SUFFIXES
 from mpp.io.raster import checksum
 from mpp.io.readers import IMAGE_SUFFIXES, existing_file
+from mpp.result.origin import Origin
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 SUFFIXES = IMAGE_SUFFIXES | POLYGON_SUFFIXES | TABLE_SUFFIXES

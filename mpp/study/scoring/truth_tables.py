@@ -5,10 +5,10 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import shapely
 
-from energies.errors import InputError
-from mpp.detector.results.origin import Origin
+from mpp.core.errors import InputError
 from mpp.io.scale import EDGE
 from mpp.io.tables import Table, read_csv
+from mpp.result.origin import Origin
 from mpp.study.scoring.truth_files import check_sharing, stems
 
 BOX = ("xmin", "ymin", "xmax", "ymax")

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from energies.errors import InputError
-from mpp.detector.batches.folder import fingerprint
-from mpp.detector.batches.naming import Plane, absolute, assign_stems, find_inputs
-from mpp.detector.preparing.evidence import identity, open_evidence, refuse_sharing
-from mpp.detector.results.detections import Detections
-from mpp.detector.results.origin import Origin
+from mpp.core.errors import InputError
 from mpp.io.image import Image, Source, open_image, open_planes
+from mpp.io.listing import absolute, find_inputs
+from mpp.maps.evidence import identity, open_evidence, refuse_sharing
+from mpp.result.origin import Origin
+from mpp.result.result import Result
+from mpp.runs.folder import fingerprint
+from mpp.runs.naming import Plane, assign_stems
 from mpp.study.scoring.truth import Truth, read_truth
 from mpp.study.scoring.truth_files import MARKS, missing_truth, stems, truth_files
 
@@ -84,4 +85,4 @@ class Subjects:
     def _truth_of(self, image: Image) -> Truth | None:
         if not self.truth:
             return None
-        return read_truth(self.truth, Detections.nothing_in(image), shared=self._truth_is_shared)
+        return read_truth(self.truth, Result.nothing_in(image), shared=self._truth_is_shared)

@@ -9,16 +9,16 @@ import pandas
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from energies.errors import InputError, suggest
-from mpp.detector.models.model import Model
-from mpp.detector.models.model_file import changed, model_toml
-from mpp.detector.results.overlay_file import image_if_any, picture_of, shapes_of
-from mpp.detector.results.result_file import read_result
+from mpp.core.errors import InputError, suggest
+from mpp.figures.overlay_file import image_if_any, picture_of, shapes_of
 from mpp.io.atomic import atomic
 from mpp.io.tables import write_csv
+from mpp.model.model import Model
+from mpp.model.model_file import changed, model_toml
 from mpp.plot import sweeps
 from mpp.plot.outlines import Shapes
 from mpp.plot.style import counted, save
+from mpp.result.result_file import load
 from mpp.study.sweeping.settings import Setting
 
 MOST_SHEETS, MOST_PANELS = 10, 36
@@ -123,7 +123,7 @@ def _sheet(rows: pandas.DataFrame, folder: Path) -> Figure:
     """One image's overlays, for settings spread evenly over the sweep."""
     keys = varied(rows)
     shown = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, MOST_PANELS).round().astype(int))]
-    sample = read_result(folder / rows["result"][rows["count"].idxmax()])
+    sample = load(folder / rows["result"][rows["count"].idxmax()])
     panels: list[tuple[list[str], Shapes]] = []
     for _, row in shown.iterrows():
         lines = [f"{key} = {row[key]}" for key in keys]
@@ -132,7 +132,7 @@ def _sheet(rows: pandas.DataFrame, folder: Path) -> Figure:
             continue
         score = f", F1 {row['f1']:.2f}" if "f1" in row else ""
         lines.append(f"#{row['setting']}: {counted(int(row['count']))}{score}")
-        panels.append((lines, shapes_of(read_result(folder / row["result"]))))
+        panels.append((lines, shapes_of(load(folder / row["result"]))))
     across = (
         rows[keys[-1]].astype(str).nunique() if len(keys) > 1 and len(shown) == len(rows) else 0
     )

@@ -9,16 +9,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from energies.errors import InputError
-from mpp.detector.batches.folder import fingerprint
-from mpp.detector.models.model import Model
-from mpp.detector.models.model_file import changed
-from mpp.detector.preparing.workspace import Workspace, prepare, workspace_key
-from mpp.detector.results.detections import Detections
-from mpp.detector.results.result_file import SUFFIX, read_result, write_result
-from mpp.detector.results.summary import summarise
-from mpp.detector.searching.search import search
-from mpp.detector.simulate import simulate
+from mpp.core.errors import InputError
+from mpp.maps.maps import Maps, make_maps, maps_key
+from mpp.model.model import Model
+from mpp.model.model_file import changed
+from mpp.result.result import Result
+from mpp.result.result_file import SUFFIX, load, write_result
+from mpp.result.summary import summarise
+from mpp.runs.folder import fingerprint
+from mpp.runs.simulate import simulate
+from mpp.selection.search import search
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare
 from mpp.study.sweeping.images import Subject
@@ -63,19 +63,19 @@ class Run:
         stem, identity = self.subject[:2] if self.subject else (SIMULATION, "")
         return f"{stem}.{fingerprint(identity, model.to_dict(), self.seed)}{SUFFIX}"
 
-    def _finished(self, name: str) -> Detections | None:
+    def _finished(self, name: str) -> Result | None:
         with suppress(InputError):
-            return read_result(self.folder / name) if self.folder else None
+            return load(self.folder / name) if self.folder else None
         return None
 
-    def _search(self, model: Model) -> Detections:
+    def _search(self, model: Model) -> Result:
         if self.subject is None:
             return simulate(model, seed=self.seed)
         model.require_unary()
-        workspace = _shared(self.subject.identity, workspace_key(model)).get(self.subject, model)
-        return search(workspace, model, seed=self.seed)
+        maps = _shared(self.subject.identity, maps_key(model)).get(self.subject, model)
+        return search(maps, model, seed=self.seed)
 
-    def _figures(self, result: Detections) -> dict[str, Any]:
+    def _figures(self, result: Result) -> dict[str, Any]:
         row = {"count": len(result)} | {k: result.run[k] for k in ("energy", "steps", "seconds")}
         row |= {name: value for name, value in summarise(result).items() if name in SUMMARY}
         if self.subject and self.subject.truth is not None:
@@ -85,15 +85,15 @@ class Run:
 
 
 class _Shared:
-    """A workspace, with its maps, that the first of several threads prepares for all."""
+    """A maps, with its maps, that the first of several threads prepares for all."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._workspace: Workspace | None = None
+        self._workspace: Maps | None = None
 
-    def get(self, subject: Subject, model: Model) -> Workspace:
+    def get(self, subject: Subject, model: Model) -> Maps:
         with self._lock:
-            self._workspace = self._workspace or prepare(subject.image, model, subject.evidence)
+            self._workspace = self._workspace or make_maps(subject.image, model, subject.evidence)
             return self._workspace
 
 
@@ -103,4 +103,4 @@ def _shared(*key: str) -> _Shared:
     return _Shared()
 
 
-forget_workspaces = _shared.cache_clear
+forget_maps = _shared.cache_clear

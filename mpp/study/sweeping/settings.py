@@ -8,9 +8,9 @@ from functools import reduce
 from itertools import product
 from typing import Any, NamedTuple
 
-from energies.errors import InputError
-from mpp.detector.models.model import Model
-from mpp.detector.models.model_file import changed, full_key
+from mpp.core.errors import InputError
+from mpp.model.model import Model
+from mpp.model.model_file import changed, full_key
 
 MAX_RUNS = 100_000
 

@@ -11,18 +11,18 @@ import numpy as np
 import pandas
 from tqdm import tqdm
 
-from energies.errors import InputError
-from mpp.detector.models.model import Model
-from mpp.detector.models.model_file import ModelLike, choose_model, full_key
-from mpp.detector.workers import Workers
+from mpp.core.errors import InputError
+from mpp.core.workers import Workers
 from mpp.io.atomic import prepare_folder
 from mpp.io.image import Source
+from mpp.model.model import Model
+from mpp.model.model_file import ModelLike, choose_model, full_key
 from mpp.study.sweeping.images import Subjects
-from mpp.study.sweeping.runs import RUNS, SCORES, SIMULATION, SUMMARY, Run, forget_workspaces
+from mpp.study.sweeping.runs import RUNS, SCORES, SIMULATION, SUMMARY, Run, forget_maps
 from mpp.study.sweeping.settings import Setting, settings_of
 
 OUTCOME = ("count", "energy", "steps", "seconds", *SUMMARY)
-WORKSPACE_KEYS = ("diameter", "polarity", "image", "sizes")
+MAPS_KEYS = ("diameter", "polarity", "image", "sizes")
 
 log = logging.getLogger("mpp")
 
@@ -85,7 +85,7 @@ def sweep(
 def _workspace_values(setting: Setting, model: Model) -> str:
     """Sorted by this, the runs that can share their maps come one after another."""
     tables = {key: full_key(model, key).partition(".")[0] for key in setting}
-    return repr([value for key, value in setting.items() if tables[key] in WORKSPACE_KEYS])
+    return repr([value for key, value in setting.items() if tables[key] in MAPS_KEYS])
 
 
 def _carry_out(runs: Iterable[Run], total: int, workers: Workers) -> list[dict[str, Any]]:
@@ -95,7 +95,7 @@ def _carry_out(runs: Iterable[Run], total: int, workers: Workers) -> list[dict[s
             rows = workers.map(Run.row, runs)
             done = list(tqdm(rows, total=total, unit="run", leave=False, disable=hidden))
     finally:
-        forget_workspaces()
+        forget_maps()
     for error, times in Counter(row["error"] for row in done if "error" in row).most_common(5):
         log.error(f"{times:,} of {total:,} runs failed. {error}")
     return done

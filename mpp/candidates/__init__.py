@@ -1,0 +1,1 @@
+"""The second stage: from maps to shapes that may be objects, with their energies."""

@@ -1,0 +1,1 @@
+"""What every part stands on: errors, compilation, random numbers and workers."""

@@ -1,1 +1,0 @@
-"""From a model file and an image to a result."""

@@ -1,1 +1,0 @@
-"""Many images into one folder."""

@@ -1,1 +1,0 @@
-"""Pins and forbids."""

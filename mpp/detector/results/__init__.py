@@ -1,1 +1,0 @@
-"""What was found: its measurements and its files."""

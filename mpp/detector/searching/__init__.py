@@ -1,1 +1,0 @@
-"""The annealing of a model over an image, tile by tile."""

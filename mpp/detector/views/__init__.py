@@ -1,1 +1,0 @@
-"""Figures, the window, the film and the report of results."""

@@ -1,0 +1,109 @@
+"""A new shape for a pin that no candidate answers."""
+
+import logging
+import math
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from mpp.annealing.anneal import descend
+from mpp.candidates.proposals import distinct, in_every_shape
+from mpp.core.errors import InputError
+from mpp.editing.reopen import maps_of
+from mpp.io.image import Image
+from mpp.maps.maps import Maps
+from mpp.maps.problem import build
+from mpp.maps.resample import WHOLE_SIDE, Box
+from mpp.result.pool import HUGE, Candidates
+from mpp.result.result import Result
+from mpp.sampler.process import Process
+from mpp.shapes.objects import Objects
+
+STARTS = 48
+DESCENT = 400  # steps from each start
+
+log = logging.getLogger("mpp")
+
+
+def with_shape_at(candidates: Candidates, result: Result, x: float, y: float) -> Candidates:
+    """The candidates, and after them one that covers (x, y), with its links."""
+    try:
+        maps = maps_of(result)
+    except InputError as error:
+        if not len(result):
+            raise
+        log.warning(f"{error} The pin at {x:g},{y:g} gets a shape of typical size.")
+        columns = {name: np.array([np.nan]) for name in candidates.columns}
+        return candidates.extended(_typical(result.objects, x, y), np.zeros(1), columns)
+    _refuse_unsearched(maps.image, x, y)
+    spot = Objects(np.array([x, y, 1, 1, 0, 0]), candidates.objects.forms)
+    box, window = _boxes(maps, maps.to_scene(spot, maps.whole))
+    problem = build(maps.model, maps, box, window)
+    process, point = problem.process, maps.to_scene(spot, box).rows[0, :2]
+    shapes = _fits(process, point, problem.radius, result.seed)
+    shape = _best(process, shapes, maps.to_scene(result.objects, box), result.scores)
+    if not len(shape):
+        raise InputError(f"The model allows no object at {x:g},{y:g}. Pin in the searched area.")
+    energy, columns = process.unary_energies(shape), problem.measures(shape)
+    larger = candidates.extended(maps.to_image(shape, box), energy, columns)
+    _, others, links = _links(process, shape, maps.to_scene(candidates.objects, box))
+    return larger.linked(others, np.full_like(others, len(candidates)), links)
+
+
+def _refuse_unsearched(image: Image, x: float, y: float) -> None:
+    """An object there would add to the count and not to the area, and so spoil the density."""
+    last = image.height - 1, image.width - 1
+    row, column = np.rint((y, x)).astype(int).clip(0, last).tolist()
+    if not image.read((row, column, 1, 1))[1].all():
+        raise InputError(f"{x:g},{y:g} is masked or has no data. Pin in the searched area.")
+
+
+def _boxes(maps: Maps, spot: Objects) -> tuple[Box, Box]:
+    """The pixels that a fit sees, and those, within a radius, where its centre may lie."""
+    shape, radius = maps.view.shape, maps.radius or 0
+    row, column = np.rint(spot.rows[0, 1::-1]).astype(int).clip(0, np.subtract(shape, 1)).tolist()
+    window = Box(row, column, 1, 1).grown(math.ceil(radius), shape)
+    crop = window.grown(math.ceil(maps.model.image.context * radius), shape)
+    return maps.whole if max(shape) < WHOLE_SIDE else crop, window
+
+
+def _fits(process: Process, point: np.ndarray, radius: float, seed: int) -> Objects:
+    """Shapes that cover the point: starts of many sizes, and where their descents end."""
+    generator = np.random.default_rng(seed)
+    logs = generator.uniform(-1.2, 0.5, (STARTS, 1)) + generator.normal(0, 0.2, (STARTS, 2))
+    marks = np.column_stack([radius * np.exp(logs), generator.uniform(0, np.pi, STARTS)])
+    marks = np.vstack([marks, process.shapes[0].draw(generator, 1)])  # One is sure to be allowed.
+    starts = in_every_shape(np.column_stack([np.tile(point, (len(marks), 1)), marks]), process)
+    shapes = Objects.join([starts, descend(process, starts, DESCENT, seed)])
+    return shapes[shapely.intersects_xy(shapes.polygons(), *point)]
+
+
+def _best(process: Process, shapes: Objects, shown: Objects, scores: np.ndarray) -> Objects:
+    """The shape that adds least to the energy, and does not merely repeat a shown neighbour.
+
+    It may count on turning rivals out only if the scene then gains: a pin on blank ground must not
+    stretch to take over the object beside it.
+    """
+    own, rival, links = _links(process, shapes, shown)
+    rivalry = np.bincount(own, np.minimum(links, scores[rival]), len(shapes))
+    costs = process.unary_energies(shapes) + rivalry
+    ousts = np.isin(range(len(shapes)), own[links >= scores[rival]])
+    costs[ousts & (costs >= 0)] += HUGE
+    return shapes[distinct(shown[np.unique(rival)], shapes, costs)[:1]]
+
+
+def _links(
+    process: Process, new: Objects, old: Objects
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The links between the two sets, as positions in each and their energies."""
+    apart = np.hypot(old.x - new.x[0], old.y - new.y[0])
+    near = np.flatnonzero(apart <= 2 * process.reach)
+    first, second, links = process.links(Objects.join([new, old[near]]))
+    across = (first < len(new)) & (second >= len(new))
+    return first[across], near[second[across] - len(new)], links[across]
+
+
+def _typical(objects: Objects, x: float, y: float) -> Objects:
+    middling = objects.rows[np.argsort(objects.area)[len(objects) // 2]]
+    return replace(objects, rows=np.array([x, y, *middling[2:]]))

@@ -1,0 +1,150 @@
+"""The figures of a result, by name."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from mpp.core.errors import InputError, suggest
+from mpp.figures.overlay_file import image_if_any, picture_of, shapes_of, title_of
+from mpp.io.units import METRES
+from mpp.plot import charts
+from mpp.plot.overlay import overlay, snapshot
+from mpp.plot.picture import Picture
+from mpp.plot.style import number, plain, unit_label
+from mpp.result.result import Result
+from mpp.result.summary import PERCENTILES, size_statistics
+
+DIAMETER = "equivalent_diameter_area"
+LENGTHS = {DIAMETER, "perimeter", "length", "width", "axis_major_length", "axis_minor_length"}
+FACTS = ("id", "shape", "x", "y", DIAMETER, "area", "length", "width", "score")
+BY_TILE = ("trace", "evidence", "terms")
+ELONGATED = 1.05  # Length over width. The direction of a rounder object is noise.
+
+Tables = Sequence[dict[str, np.ndarray]]
+
+
+def plot(result: Result, kind: str = "overlay", ax: Axes | None = None, **options: Any) -> Axes:
+    """Draw one of `PLOTS`, and return its Axes."""
+    if kind not in PLOTS:
+        raise InputError(f"There is no plot {kind!r}. {suggest(kind, PLOTS)}")
+    ax = PLOTS[kind](result, ax=ax, **options)
+    tiles = result.run.get("tiles", 1)
+    part = f" (one tile of {tiles:,})" if tiles > 1 and kind in BY_TILE else ""
+    ax.set_title(ax.get_title() or plain(title_of(result)) + part)
+    return ax
+
+
+def outlines(
+    result: Result,
+    ax: Axes | None = None,
+    colour: str | None = None,
+    picture: Picture | None = None,
+) -> Axes:
+    """Outlines over the image, coloured by a column of the table."""
+    table = result.measurements
+    if colour is None:
+        mixed = len(set(table["shape"])) > 1
+        colour = "probability" if "probability" in table else "shape" if mixed else "score"
+    colour = {"type": "shape", "diameter": DIAMETER}.get(colour, colour)
+    if colour not in table:
+        hint = "Detect with --confidence." if colour == "probability" else suggest(colour, table)
+        raise InputError(f"The table has no column {colour!r}. {hint}")
+    picture = picture or picture_of(result, image_if_any(result))
+    label = _label(colour, result.origin.scale.unit)
+    ax = overlay(picture, shapes_of(result), table[colour], label, ax)
+    if colour == "probability":
+        ax.collections[-1].set_clim(0, 1)
+    return ax
+
+
+def sizes(tables: Tables, ax: Axes | None = None) -> Axes:
+    """The histogram of the diameters in some tables, with D10, D50 and D90 by number."""
+    pools = diameters_by_unit(tables) or {"px": np.empty(0)}
+    if len(pools) > 1:
+        raise InputError(
+            f"Sizes in {' and in '.join(pools)} cannot be pooled. "
+            "Detect again with --pixel-size where an image has none."
+        )
+    [(unit, diameters)] = pools.items()
+    return size_histogram(diameters, unit, ax)
+
+
+def size_histogram(diameters: np.ndarray, unit: str, ax: Axes | None = None) -> Axes:
+    figures, unit = size_statistics(diameters), unit_label(unit)
+    marks = {f"D{p} {number(figures[f'd{p}'])} {unit}": figures[f"d{p}"] for p in PERCENTILES}
+    ax = charts.histogram(diameters, f"diameter of equal area ({unit})", marks, ax)
+    if len(diameters) > 1:
+        mean, deviation = number(figures["diameter_mean"]), number(figures["diameter_sd"])
+        ax.set_xlabel(f"{ax.get_xlabel()}\nN {len(diameters):,}, mean {mean}, SD {deviation}")
+    return ax
+
+
+def diameters_by_unit(tables: Tables) -> dict[str, np.ndarray]:
+    """All diameters, with those of every real unit in the first such unit."""
+    pools: dict[str, list[np.ndarray]] = {}
+    for table in filter(lambda table: len(table["id"]), tables):
+        own = table["unit"][0]
+        unit = next((unit for unit in pools if unit in METRES and own in METRES), own)
+        factor = METRES.get(own, 1) / METRES.get(unit, 1)
+        pools.setdefault(unit, []).append(table[DIAMETER] * factor)
+    return {unit: np.concatenate(parts) for unit, parts in pools.items()}
+
+
+def orientations(tables: Tables, ax: Axes | None = None) -> Axes:
+    """The rose of the elongated objects in some tables."""
+    angles = [
+        table["orientation"][table["length"] > ELONGATED * table["width"]] for table in tables
+    ]
+    return charts.rose(np.concatenate(angles), ax)
+
+
+def facts(result: Result) -> dict[str, np.ndarray]:
+    """The columns that are shown for an object under the pointer, by their labels."""
+    table, unit = result.measurements, result.origin.scale.unit
+    means = [name for name in table if name.startswith("intensity_mean")]
+    return {_label(name, unit): table[name] for name in (*FACTS, *result.columns, *means)}
+
+
+def notebook_html(result: Result) -> str:
+    from mpp.plot.report import image_tag
+
+    picture = picture_of(result, image_if_any(result))
+    figure = snapshot(picture, shapes_of(result), title_of(result), 640)
+    figure.set_label(title_of(result))
+    return image_tag(figure, "png") + result.table.to_html(max_rows=6, index=False, border=0)
+
+
+def _label(column: str, unit: str) -> str:
+    unit = unit_label(unit)
+    units = dict.fromkeys(LENGTHS, unit) | {"area": f"{unit}²", "orientation": "rad"}
+    units |= {"x": "px", "y": "px"}
+    name = "diameter" if column == DIAMETER else column
+    return f"{name} ({units[column]})" if column in units else name
+
+
+def _explained(kind: str) -> Callable[..., Axes]:
+    def draw(result: Result, **options: Any) -> Axes:
+        from mpp.figures import explain  # It loads the engine, which other plots do without.
+
+        return getattr(explain, kind)(result, **options)
+
+    return draw
+
+
+def _alone(kind: str) -> Callable[..., Axes]:
+    return lambda result, ax: POOLED[kind]([result], ax)
+
+
+POOLED: dict[str, Callable[..., Axes]] = {
+    "sizes": lambda results, ax: sizes([r.measurements for r in results], ax),
+    "orientations": lambda results, ax: orientations([r.measurements for r in results], ax),
+    "trace": lambda results, ax: charts.trace([r.run.get("trace", {}) for r in results], ax),
+}
+PLOTS: dict[str, Callable[..., Axes]] = {
+    "overlay": outlines,
+    **{kind: _alone(kind) for kind in POOLED},
+    "evidence": _explained("evidence"),
+    "terms": _explained("terms"),
+}

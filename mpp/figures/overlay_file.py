@@ -1,0 +1,53 @@
+"""A result's picture and outlines, and the overlay that is written beside its table."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from mpp.core.errors import InputError
+from mpp.io.image import Image
+from mpp.plot.outlines import Shapes
+from mpp.plot.overlay import snapshot
+from mpp.plot.picture import Picture
+from mpp.plot.style import counted, save
+from mpp.result.result import Result
+
+SMALLEST_SIDE, LARGEST_SIDE = 720, 2000
+
+
+def picture_of(result: Result, image: Image | None, max_side: int = LARGEST_SIDE) -> Picture:
+    if image is None:
+        return Picture(result.origin.window, result.origin.scale)
+    return Picture.of(image, result.objects.rows[:, :2], max_side)
+
+
+def image_if_any(result: Result) -> Image | None:
+    """The image as it was searched. Outlines are worth showing even when it has gone."""
+    try:
+        return result.open_image()
+    except InputError as error:
+        logging.getLogger("mpp").warning(f"Showing outlines alone. {error}")
+        return None
+
+
+def shapes_of(result: Result) -> Shapes:
+    """What each row of the table outlines."""
+    if result.merge_gap is None:
+        return result.objects[np.argsort(result.ids)]
+    return result.geometries()
+
+
+def name_of(result: Result) -> str:
+    origin = result.origin
+    return f"{origin.name}, plane {origin.plane}" if origin.planes > 1 else origin.name
+
+
+def title_of(result: Result) -> str:
+    return f"{name_of(result)}: {counted(len(result))}"
+
+
+def write_overlay(result: Result, path: Path) -> None:
+    picture = picture_of(result, result.open_image())
+    side = int(np.clip(max(result.origin.height, result.origin.width), SMALLEST_SIDE, LARGEST_SIDE))
+    save(snapshot(picture, shapes_of(result), title_of(result), side), path)

@@ -1,0 +1,1 @@
+"""The last stage: the objects with their outlines and measures, and their file."""

@@ -1,0 +1,152 @@
+"""What a result remembers of its image: enough to measure without it, and to find it again."""
+
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from mpp.core.errors import InputError
+from mpp.io.image import Image, open_image
+from mpp.io.masks import Regions
+from mpp.io.scale import EDGE, Scale
+
+
+class MaskOrigin(msgspec.Struct, frozen=True):
+    """A mask. Polygons are kept whole, as names and WKT in pixels."""
+
+    path: str | None
+    checksum: str
+    regions: list[tuple[str, str]] = []
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """The image and how it was read. A simulation has a window and no checksum.
+
+    window    left, top, right and bottom of where objects may lie, in pixels
+    folder    the name of the folder that held the image
+    path      absolute in memory, like all paths here; in a result file, relative to that file
+    evidence  the path of the map that was searched in the image's stead
+    """
+
+    name: str
+    height: int
+    width: int
+    window: tuple[float, ...]
+    folder: str = ""
+    path: str | None = None
+    checksum: str | None = None
+    plane: int = 1
+    planes: int = 1
+    position: dict[str, int] = {}
+    channel: str | None = None
+    project: str | None = None
+    scale: Scale = Scale()
+    mask: MaskOrigin | None = None
+    evidence: str | None = None
+
+    @classmethod
+    def of(cls, image: Image) -> "Origin":
+        return cls(
+            _printable(image.name),
+            image.height,
+            image.width,
+            (-EDGE, -EDGE, image.width - EDGE, image.height - EDGE),
+            _printable(image.path.parent.name) if image.path else "",
+            str(image.path) if image.path else None,
+            image.checksum,
+            image.plane,
+            image.planes,
+            image.position,
+            image.channel,
+            image.project,
+            image.scale,
+            _mask_origin(image),
+        )
+
+    @classmethod
+    def simulated(cls, name: str, window: tuple[float, ...]) -> "Origin":
+        return cls(name, math.ceil(window[3]), math.ceil(window[2]), tuple(map(float, window)))
+
+    @property
+    def files(self) -> list[Path]:
+        """The inputs that are files."""
+        return [Path(p) for p in (self.path, self.mask and self.mask.path, self.evidence) if p]
+
+    def matches(self, image: Image) -> bool:
+        """Whether `image` has the same pixels, read in the same way, wherever it now lies."""
+        return self._moved(lambda _: None) == replace(
+            Origin.of(image)._moved(lambda _: None), folder=self.folder
+        )
+
+    def relative_to(self, folder: Path) -> "Origin":
+        return self._moved(lambda path: _printable(_relative(path, folder.resolve())))
+
+    def seen_from(self, folder: Path) -> "Origin":
+        """The inverse of `relative_to`. A file that has gone may have been put in `folder`."""
+
+        def locate(path: str) -> str:
+            places = [Path(os.path.normpath(folder.resolve() / p)) for p in (path, Path(path).name)]
+            return str(next(filter(Path.exists, places), places[0]))
+
+        return self._moved(locate)
+
+    def _moved(self, move: Callable[[str], str | None]) -> "Origin":
+        mask = self.mask and replace(self.mask, path=self.mask.path and move(self.mask.path))
+        evidence = self.evidence and move(self.evidence)
+        return replace(self, path=self.path and move(self.path), mask=mask, evidence=evidence)
+
+    def regions(self) -> Regions | None:
+        if not (self.mask and self.mask.regions):
+            return None
+        import shapely
+
+        names, polygons = zip(*self.mask.regions, strict=True)
+        path = Path(self.mask.path) if self.mask.path else None
+        return Regions(list(names), shapely.from_wkt(polygons), path, self.mask.checksum)
+
+    def open(self) -> Image | None:
+        """The image as it was searched, or None if it never was a file."""
+        if self.path is None:
+            return None
+        if not Path(self.path).exists():
+            raise InputError(
+                f"The image {self.path} is no longer there. Put it back, or beside the result."
+            )
+        mask = self.regions() or (self.mask.path if self.mask else None)
+        image = open_image(
+            self.path, plane=self.plane, channel=self.channel, project=self.project, mask=mask
+        )
+        same_mask = not (image.mask and self.mask) or image.mask.checksum == self.mask.checksum
+        if image.checksum != self.checksum or not same_mask:
+            raise InputError(
+                f"{self.name} or its mask has changed since it was searched. "
+                "Put the original back, or detect again."
+            )
+        return image.with_scale(self.scale)
+
+
+def _mask_origin(image: Image) -> MaskOrigin | None:
+    if (mask := image.mask) is None:
+        return None
+    origin = MaskOrigin(str(mask.path) if mask.path else None, mask.checksum)
+    if not isinstance(mask, Regions):
+        return origin
+    import shapely
+
+    outlines = shapely.to_wkt(mask.polygons, rounding_precision=-1)
+    return replace(origin, regions=list(zip(mask.names, outlines.tolist(), strict=True)))
+
+
+def _relative(path: str, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # On Windows no relative path leads to another drive.
+        return path
+
+
+def _printable(name: str) -> str:
+    """A file name may hold bytes that are no text, which JSON cannot."""
+    return name.encode(errors="replace").decode()

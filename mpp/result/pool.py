@@ -1,0 +1,197 @@
+"""The candidates behind a result: its objects and their near misses, with the edits made so far.
+
+Candidate k has id k + 1. The annealed objects come first, then the near misses, then the shapes
+that pins have added.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+import numpy as np
+
+from mpp.model.model import NonNegative, Positive
+from mpp.shapes.objects import Objects
+
+if TYPE_CHECKING:
+    from mpp.dynamic.clusters import Clusters
+    from mpp.dynamic.field import Clamp, Field
+
+HUGE = 1e30  # Stands for an infinite energy, which JSON cannot hold nor a product survive.
+COPIES = 500
+# The copies are independent, so evenly spaced quantiles serve as a normal draw for each.
+_NORMAL = np.array([NormalDist().inv_cdf((copy + 0.5) / COPIES) for copy in range(COPIES)])
+
+
+class Weighing(msgspec.Struct, frozen=True):
+    """A candidate weighs exp((offset − U1) / temperature), and a link exp(−U2 / temperature).
+
+    `drift` and `spread` widen the count interval (see `Odds.interval`).
+    """
+
+    temperature: Positive
+    offset: float
+    drift: float
+    spread: NonNegative
+    seed: int
+
+
+class Edit(msgspec.Struct, frozen=True):
+    """One pin or forbid, with all that is needed to take it back.
+
+    place       a point or a region, as WKT in pixels
+    candidates  the ids that it forces
+    flipped     the ids that it showed or hid
+    added       whether it added its candidate to the pool
+    """
+
+    action: Literal["pin", "forbid"]
+    place: str
+    candidates: tuple[int, ...]
+    flipped: tuple[int, ...] = ()
+    added: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Shapes in the image's pixels, and the energies that they have in the model.
+
+    energies  U1 of each
+    columns   the model's own measures of each
+    pairs     the positions of two linked candidates, and `links` their U2 − far
+    annealed  how many are the annealed objects
+    added     how many were added by pins
+    far       U2 beyond reach
+    """
+
+    objects: Objects
+    energies: np.ndarray
+    columns: dict[str, np.ndarray]
+    annealed: int
+    pairs: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
+    links: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    added: int = 0
+    far: float = 0.0
+    weighing: Weighing | None = None
+
+    def __len__(self) -> int:
+        return len(self.objects)
+
+    @cached_property
+    def costs(self) -> np.ndarray:
+        """U1, and the far value with each annealed object: a term that couples all is no link."""
+        others = self.annealed - (np.arange(len(self)) < self.annealed)
+        return self.energies + self.far * others
+
+    @cached_property
+    def field(self) -> Field:
+        """The law exp(−U) over the candidates. An added shape exists only through its pin."""
+        from mpp.dynamic.field import Field, symmetric
+
+        weights = -self.costs
+        weights[len(self) - self.added :] = -np.inf
+        links = symmetric(len(self), self.pairs, -self.links)
+        return Field(np.arange(1, len(self) + 1), weights, links)
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        from mpp.dynamic.clusters import Clusters
+        from mpp.dynamic.field import Field
+
+        assert self.weighing
+        ids, weights, links = self.field
+        temperature, offset = self.weighing.temperature, self.weighing.offset
+        weighed = Field(ids, (weights + offset) / temperature, links / temperature)
+        return Clusters(weighed, ids <= self.annealed, COPIES, self.weighing.seed)
+
+    @cached_property
+    def reach(self) -> float:
+        """No candidate covers a point farther than this from its centre."""
+        return float(self.objects.radius.max(initial=0))
+
+    def linked(self, first: np.ndarray, second: np.ndarray, links: np.ndarray) -> Candidates:
+        """The same candidates with more links."""
+        pairs = np.vstack([self.pairs, np.column_stack([first, second])])
+        return replace(self, pairs=pairs, links=np.append(self.links, links.clip(-HUGE, HUGE)))
+
+    def extended(
+        self, shape: Objects, energy: np.ndarray, columns: dict[str, np.ndarray]
+    ) -> Candidates:
+        """The candidates, and after them a shape that a pin adds."""
+        return replace(
+            self,
+            objects=Objects.join([self.objects, shape]),
+            energies=np.append(self.energies, energy),
+            columns={name: np.append(old, columns[name]) for name, old in self.columns.items()},
+            added=self.added + 1,
+        )
+
+    def taken(self, positions: np.ndarray) -> Candidates:
+        """Those at these rising positions, with the links among them."""
+        renumbered = np.full(len(self), -1)
+        renumbered[positions] = np.arange(len(positions))
+        pairs = renumbered[self.pairs]
+        inside = (pairs >= 0).all(axis=1)
+        return replace(
+            self,
+            objects=self.objects[positions],
+            energies=self.energies[positions],
+            columns={name: values[positions] for name, values in self.columns.items()},
+            annealed=int((positions < self.annealed).sum()),
+            pairs=pairs[inside],
+            links=self.links[inside],
+            added=int((positions >= len(self) - self.added).sum()),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Odds:
+    """What the copies say. Copy k of every cluster together is one sample of the scene.
+
+    probabilities  the share of the copies that hold each candidate
+    approximate    whether each candidate's cluster was too dense to sample exactly
+    counts         how many candidates each copy holds
+    """
+
+    probabilities: np.ndarray
+    approximate: np.ndarray
+    counts: np.ndarray
+
+    def interval(self, drift: float, spread: float) -> np.ndarray:
+        """The 5 % and 95 % quantiles of the count, allowing for errors that a whole image shares.
+
+        Such an error adds one number to every log weight, taken as normal with mean `drift` and
+        standard deviation `spread`. To first order that moves the count by its variance times the
+        number, so an image with little doubt keeps a narrow interval.
+        """
+        shifted = self.counts + self.counts.var() * (drift + spread * _NORMAL)
+        return np.quantile(shifted.clip(0), [0.05, 0.95])
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """`odds` is None for a result made without confidence, which takes edits all the same."""
+
+    candidates: Candidates
+    odds: Odds | None = None
+    edits: tuple[Edit, ...] = ()
+
+    @property
+    def clamps(self) -> list[Clamp]:
+        from mpp.dynamic.field import Clamp
+
+        return [Clamp(edit.candidates, edit.action == "pin") for edit in self.edits]
+
+    def columns(self, ids: np.ndarray) -> dict[str, np.ndarray]:
+        """The table's further columns for these candidates."""
+        columns = dict(self.candidates.columns)
+        if self.odds:
+            columns |= {
+                "probability": self.odds.probabilities,
+                "approximate": self.odds.approximate,
+            }
+        return {name: values[ids - 1] for name, values in columns.items()}

@@ -1,0 +1,205 @@
+"""What only the pixels can tell: intensities, contact with the border, and the area searched.
+
+It is measured by windows and kept in the result, so that outputs never need the image.
+"""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from mpp.io.image import Image
+from mpp.io.masks import Regions
+from mpp.io.polygons import burn, touching
+from mpp.io.raster import Box, blocks, slices
+from mpp.io.scale import EDGE, Scale
+from mpp.result.layout import Layout, bounds_of
+from mpp.shapes.objects import Objects
+
+BLOCK = 1024
+
+
+class Searched(msgspec.Struct, frozen=True):
+    """The valid pixels within the mask.
+
+    area     in the image's unit, squared
+    regions  the same within each polygon of the mask
+    runs     a coarse map: of every `step`-th pixel in reading order, how many are valid,
+             how many then are not, and so on
+    """
+
+    area: float
+    regions: list[float] = []
+    step: int = 1
+    runs: list[int] = []
+
+    def polygon(self, window: tuple[float, ...], width: int) -> object:
+        """The area as a shapely geometry in pixels, true to within `step` of them."""
+        import shapely
+
+        frame = shapely.box(*window)
+        if len(self.runs) < 2:
+            return frame
+        from rasterio import Affine
+        from rasterio.features import shapes
+
+        in_reading_order = np.repeat(np.arange(len(self.runs)) % 2 == 0, self.runs)
+        valid = in_reading_order.reshape(-1, -(-width // self.step))
+        cells = Affine(self.step, 0, -EDGE, 0, self.step, -EDGE)
+        found = shapes(valid.view(np.uint8), valid, transform=cells)
+        parts = [shapely.geometry.shape(outline) for outline, _ in found]
+        return shapely.union_all(shapely.make_valid(parts)) & frame
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`columns` has a value for each of `rows`, the table's ids when it held these shapes."""
+
+    objects: Objects
+    ids: np.ndarray
+    rows: np.ndarray
+    columns: dict[str, np.ndarray]
+    searched: Searched
+
+
+def survey(image: Image, objects: Objects, ids: np.ndarray, layout: Layout) -> Survey:
+    """Read the whole image once, and measure everything."""
+    tally, ground = _Tally(image, layout), _Ground(image)
+    for box in blocks(image.height, image.width, BLOCK, BLOCK):
+        ground.add(box, tally.add(box))
+    if not ground.area:
+        logging.getLogger("mpp").warning(f"{image.name}: every pixel is masked or has no data.")
+    return Survey(objects, ids, layout.ids, tally.columns(), ground.searched())
+
+
+def resurvey(
+    old: Survey, image: Image | None, objects: Objects, ids: np.ndarray, layout: Layout
+) -> Survey:
+    """Measure again around the shapes that came or went. Without the image, new ones get blanks."""
+    columns = {}
+    _, now, before = np.intersect1d(layout.ids, old.rows, return_indices=True)
+    for name, values in old.columns.items():
+        columns[name] = np.full(
+            len(layout.ids), np.nan if values.dtype == float else 0, values.dtype
+        )
+        columns[name][now] = values[before]
+    if image is not None:
+        stale = _meeting(layout.bounds, _changed_bounds(old, objects, ids), layout.gap + 1)
+        tally = _Tally(image, layout)
+        for box in blocks(image.height, image.width, BLOCK // 4, BLOCK // 4):
+            if len(touching(layout.bounds[stale], box)):
+                tally.add(box)
+        for name, values in tally.columns().items():
+            columns[name][stale] = values[stale]
+    return Survey(objects, ids, layout.ids, columns, old.searched)
+
+
+def _changed_bounds(old: Survey, objects: Objects, ids: np.ndarray) -> np.ndarray:
+    _, now, before = np.intersect1d(ids, old.ids, return_indices=True)
+    same = (objects.rows[now] == old.objects.rows[before]).all(axis=1)
+    came = np.delete(bounds_of(objects), now[same], axis=0)
+    return np.vstack([came, np.delete(bounds_of(old.objects), before[same], axis=0)])
+
+
+def _meeting(bounds: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
+    """The indices of the bounds that come within `reach` of any of the others."""
+    import shapely
+
+    tree = shapely.STRtree(shapely.box(*(others + reach * np.array([-1, -1, 1, 1])).T))
+    return np.unique(tree.query(shapely.box(*bounds.T))[0])
+
+
+class _Tally:
+    """Running sums over the pixels of each row's label."""
+
+    def __init__(self, image: Image, layout: Layout) -> None:
+        self.image, self.layout = image, layout
+        rows, channels = len(layout.ids), len(image.raster.channels)
+        self.pixels = np.zeros(rows, np.int64)
+        self.border = np.zeros(rows, bool)
+        self.sums = np.zeros((channels, rows))
+        self.lows = np.full((channels, rows), np.inf)
+        self.highs = np.full((channels, rows), -np.inf)
+
+    def add(self, box: Box) -> np.ndarray:
+        """Take in a window, and return its valid pixels."""
+        top, left, height, width = box
+        bands, around = self.image.read_all((top - 1, left - 1, height + 2, width + 2))
+        bands, valid = bands[:, 1:-1, 1:-1], around[1:-1, 1:-1]
+        labels = self.layout.paint(box)
+        if not around.all():
+            inner = (
+                valid & around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
+            )
+            self.border[labels[~inner & (labels > 0)] - 1] = True
+        inside = valid & (labels > 0)
+        rows = labels[inside].astype(np.intp) - 1
+        self.pixels += np.bincount(rows, minlength=len(self.pixels))
+        for band, sums, lows, highs in zip(bands, self.sums, self.lows, self.highs, strict=True):
+            values = band[inside].astype(float)
+            sums += np.bincount(rows, values, len(sums))
+            np.minimum.at(lows, rows, values)
+            np.maximum.at(highs, rows, values)
+        return valid
+
+    def columns(self) -> dict[str, np.ndarray]:
+        columns = {"pixels": self.pixels, "touches_border": self.border}
+        means = self.sums / np.maximum(self.pixels, 1)
+        for k, suffix in enumerate(_suffixes(self.image.raster.channels)):
+            for name, values in (("mean", means), ("min", self.lows), ("max", self.highs)):
+                columns[f"intensity_{name}{suffix}"] = np.where(self.pixels, values[k], np.nan)
+        return columns
+
+
+def _suffixes(channels: tuple[str, ...]) -> Iterable[str]:
+    return [""] if len(channels) == 1 else [f"_{name}" for name in channels]
+
+
+class _Ground:
+    """Running sums over the valid pixels."""
+
+    def __init__(self, image: Image) -> None:
+        self.scale, self.area = image.scale, 0.0
+        self.regions = image.mask if isinstance(image.mask, Regions) else None
+        self.region_areas = np.zeros(len(self.regions.names) if self.regions else 0)
+        # A power of two, so that it divides the block.
+        self.step = 1 << ((max(image.height, image.width) - 1) // BLOCK).bit_length()
+        self.coarse = np.zeros((-(-image.height // self.step), -(-image.width // self.step)), bool)
+
+    def add(self, box: Box, valid: np.ndarray) -> None:
+        areas = _pixel_areas(self.scale, box)
+        self.area += float(areas.sum(where=valid))
+        coarse = valid[:: self.step, :: self.step]
+        self.coarse[slices((box[0] // self.step, box[1] // self.step, *coarse.shape))] = coarse
+        if self.regions:
+            for k in touching(self.regions.bounds, box):
+                part = _overlap(self.regions.bounds[k], box)
+                within = burn(self.regions.polygons[k : k + 1], np.ones(1, int), part) > 0
+                place = slices((part[0] - box[0], part[1] - box[1], *part[2:]))
+                self.region_areas[k] += areas[place].sum(where=valid[place] & within)
+
+    def searched(self) -> Searched:
+        changes = np.flatnonzero(np.diff(self.coarse.ravel(), prepend=True))
+        runs = np.diff(changes, prepend=0, append=self.coarse.size)
+        return Searched(self.area, self.region_areas.tolist(), self.step, runs.tolist())
+
+
+def _overlap(bounds: np.ndarray, box: Box) -> Box:
+    """The part of a window that holds `bounds`."""
+    first = np.maximum(np.floor(bounds[1::-1]), box[:2]).astype(int)
+    last = np.minimum(np.ceil(bounds[:1:-1]) + 1, np.add(box[:2], box[2:])).astype(int)
+    return (*first.tolist(), *(last - first).tolist())
+
+
+def _pixel_areas(scale: Scale, box: Box, probes: int = 32) -> np.ndarray:
+    """The area of each pixel of a window. Where it varies, it is found on a coarse grid."""
+    top, left, height, width = box
+    if not scale.varies:
+        return np.broadcast_to(scale.size**2, (height, width))
+    middles = (np.arange(probes) + 0.5) / probes
+    grid = np.meshgrid(left + middles * width - EDGE, top + middles * height - EDGE)
+    areas = np.linalg.det(scale.matrices(np.reshape(grid, (2, -1)).T)).reshape(probes, probes)
+    rows, columns = (((np.arange(n) + 0.5) * probes / n).astype(int) for n in (height, width))
+    return areas[np.ix_(rows, columns)]

@@ -1,0 +1,1 @@
+"""Many images or seeds, and the folder that their results go to."""

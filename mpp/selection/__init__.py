@@ -1,0 +1,1 @@
+"""The third stage: from a process and its candidates to the objects."""
