@@ -33,6 +33,10 @@ def checks(seed: int) -> Iterator[tuple[str, float]]:
             chains.counts_pvalue(small, kernels, 20_000, 400 * len(shapes), seed),
         )
     for rule in mpp.Metropolis(), mpp.Barker():
+        yield (
+            f"area at T = 2 under {type(rule).__name__}",
+            chains.tempered_pvalue(2, rule, 20_000, seed),
+        )
         for term in strauss, hard_core:
             name = f"{term.__name__} under {type(rule).__name__}"
             yield name, chains.gibbs_pvalue(term, 0.8, 1.5, rule, 30_000, seed)

@@ -6,6 +6,7 @@ from scipy import stats
 from scipy.spatial import KDTree
 
 import mpp
+from energies import area
 from energies.births import BirthMap
 from mpp.sampler.moves import MOVES
 
@@ -82,6 +83,24 @@ def _features(objects):
     # A sparse subset, as two neighbours share their distance.
     nearest = KDTree(centres).query(centres[::8], k=[2])[0].ravel()
     return *objects.rows.T[:5], objects.a / objects.b, objects.x % 1, nearest
+
+
+def tempered_pvalue(temperature, acceptance, draws=2000, seed=0):
+    """Count and radii under U1 = area - 4, against the thinned Poisson process that it gives."""
+    circle, mean = SHAPES["circle"], 4
+    process = mpp.Process(circle, (6, 6), mpp.Poisson(mean), unary=area() - 4)
+    sampler = mpp.Sampler(process, acceptance=acceptance, seed=seed)
+    configuration, samples = mpp.Configuration(process), []
+    for _ in range(draws):
+        sampler(configuration, temperature, 1000)
+        samples.append(configuration.objects.a)
+    radii = np.linspace(*circle.a, 2001)
+    factors = np.exp((4 - np.pi * radii**2) / temperature)
+    shares = np.cumsum(factors) / factors.sum()
+    return 2 * min(
+        count_pvalue(list(map(len, samples)), mpp.Poisson(mean * factors.mean())),
+        stats.kstest(np.concatenate(samples), lambda r: np.interp(r, radii, shares)).pvalue,
+    )
 
 
 def gibbs_pvalue(term, weight, distance, acceptance, draws=3000, seed=0):

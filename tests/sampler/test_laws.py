@@ -41,6 +41,18 @@ def test_gibbs_processes_agree_with_rejection_sampling(term, weight, rule):
     assert chains.gibbs_pvalue(term, weight, 1.5, rule) > 1e-3
 
 
+@pytest.mark.parametrize("rule", [mpp.Metropolis(), mpp.Barker()])
+@pytest.mark.parametrize("temperature", [1.5, 4])
+def test_a_unary_energy_is_tempered_and_the_reference_is_not(temperature, rule):
+    assert chains.tempered_pvalue(temperature, rule) > 1e-3
+
+
+def test_a_squared_temperature_is_caught(monkeypatch):
+    run = mpp.Sampler.run
+    monkeypatch.setattr(mpp.Sampler, "run", lambda self, x, heat: run(self, x, heat**2))
+    assert chains.tempered_pvalue(1.5, mpp.Metropolis()) < 1e-6
+
+
 def test_szu_hartley_is_caught_leaving_the_law():
     process = chains.free_process(["circle"], 3)
     assert chains.counts_pvalue(process, None, acceptance=mpp.SzuHartley()) < 1e-6
