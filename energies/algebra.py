@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from energies.body import Body
-from mpp.core.compiling import Class, part, require
+from mpp.core.compiling import Class, inlined, part, require
 from mpp.core.errors import InputError
 
 Term = Any  # Any class decorated here; NamedTuples cannot share a base class.
@@ -112,6 +112,7 @@ def _node(operation: Callable[[Any, Any], Any]) -> Callable[[Class], Class]:
     )
 
 
+@inlined
 def _times(left: float, right: float) -> float:
     return left * right if left and right else 0.0
 
@@ -175,18 +176,18 @@ class Difference(NamedTuple):
 
 @_node(_times)
 class Product(NamedTuple):
-    """A left factor of 0 switches the right one off, even where that is infinite."""
+    """0 times ∞ is 0. Where the left factor is 0, the right one is not computed."""
 
     left: Term
     right: Term
 
     def unary(self, shape: Body) -> float:
         factor = self.left.unary(shape)
-        return factor * self.right.unary(shape) if factor else 0.0
+        return _times(factor, self.right.unary(shape)) if factor else 0.0
 
     def binary(self, first: Body, second: Body) -> float:
         factor = self.left.binary(first, second)
-        return factor * self.right.binary(first, second) if factor else 0.0
+        return _times(factor, self.right.binary(first, second)) if factor else 0.0
 
     def bounds(self) -> Bounds:
         return _span(self.left.bounds(), self.right.bounds())

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mpp.annealing.run import TRACE_POINTS, Run
-from mpp.annealing.schedules import Geometric, Schedule
+from mpp.annealing.schedules import Constant, Geometric, Schedule
 from mpp.core.errors import InputError
 from mpp.core.random import Seed
 from mpp.sampler.acceptance import Metropolis, Rule
@@ -16,6 +16,7 @@ from mpp.sampler.kernels import Kernel
 from mpp.sampler.moves import MOVES, default_kernels
 from mpp.sampler.process import Process
 from mpp.sampler.sampler import Sampler
+from mpp.sampler.stability import require_stable
 from mpp.shapes.objects import Objects
 
 STEPS_PER_OBJECT = 20_000
@@ -60,6 +61,8 @@ def anneal(
             observer(run)
         if any(rule(run) for rule in stop):
             break
+    if isinstance(schedule, Constant):  # Even a calm run is no sample if there is no law.
+        require_stable(run.configuration)
     return run
 
 

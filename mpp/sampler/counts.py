@@ -55,6 +55,11 @@ class UniformCount(NamedTuple):
         return int(generator.integers(self.low, self.high, endpoint=True))
 
 
+def is_bounded(count: Count) -> bool:
+    """Whether the law stops short of any number of objects that a chain could reach."""
+    return not count.pdf_ratio(10 * MOST_OBJECTS, 10 * MOST_OBJECTS + 1)
+
+
 def checked(count: Count) -> Count:
     """The law, ready to be compiled."""
     if not hasattr(count, "pdf_ratio"):

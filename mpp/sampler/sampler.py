@@ -17,6 +17,7 @@ from mpp.sampler.menu import Menu, call, menu
 from mpp.sampler.moves import default_kernels
 from mpp.sampler.process import Process
 from mpp.sampler.reference import Reference, reference_of
+from mpp.sampler.stability import refuse_runaway
 from mpp.sampler.store import Store
 
 
@@ -58,8 +59,11 @@ class Sampler:
         while True:
             args = configuration.store, configuration.terms, *self._parts, temperatures
             self._advance = self._advance or _advance.specialise(*args)
-            temperatures = temperatures[self._advance(*args) :]
-            configuration.make_room()
+            taken = self._advance(*args)
+            if configuration.state.crowded:
+                refuse_runaway(configuration, temperatures[taken - 1])
+                configuration.make_room()
+            temperatures = temperatures[taken:]
             if not len(temperatures):
                 return
 
