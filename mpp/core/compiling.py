@@ -6,32 +6,29 @@ allocate: make arrays in Python and pass them in.
 
 import contextlib
 import functools
+import gc
 import inspect
 import logging
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import event, types
+from numba.core import event
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin, register_jitable
 
+from mpp.core import lowering
 from mpp.core.errors import InputError
 from mpp.core.fingerprint import Fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
-# "contract" lets a product and a sum be one instruction, and keeps infinities and NaN.
-_LEAN = {"fastmath": {"contract"}, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINE = _LEAN | {"forceinline": True}
 index = np.uint64  # An unsigned index spares Numba its test for a negative one.
 _compile_seconds: list[float] = []
 
@@ -48,17 +45,20 @@ def record(**fields: Any) -> np.dtype:
 
 def inlined(function: Function) -> Function:
     """Make a small function callable from compiled code as well as from Python."""
-    return register_jitable(**_INLINE)(function)
+    lowering.register(function, forceinline=True)
+    return function
 
 
 def called(function: Function) -> Function:
     """Like `inlined`, for a heavy function: its callers share one copy, and compile sooner."""
-    return register_jitable(**_LEAN)(function)
+    lowering.register(function)
+    return function
 
 
 def summing(function: Function) -> Function:
     """Like `called`, for a long sum of finite numbers, which may be reordered to use vectors."""
-    return register_jitable(**_LEAN | {"fastmath": True})(function)
+    lowering.register(function, fastmath=True)
+    return function
 
 
 def part(cls: Class) -> Class:
@@ -71,44 +71,6 @@ def part(cls: Class) -> Class:
     return cls
 
 
-@infer_getattr
-class _Methods(AttributeTemplate):
-    """Types `part.method(...)` as a call of the method of that part's own class.
-
-    Numba's `overload_method` would tie a name to one signature across all classes.
-    """
-
-    key = types.BaseNamedTuple
-
-    def generic_resolve(self, owner: Any, name: str) -> Any:
-        method = getattr(owner.instance_class, name, None)
-        if not inspect.isfunction(method):
-            return None
-        function = self.context.resolve_value_type(method)
-
-        class Bound(AbstractTemplate):
-            key = _forwarded(method)
-
-            def generic(self, args: Any, keywords: Any) -> Any:
-                return function.get_call_type(self.context, (owner, *args), keywords).as_method()
-
-        return types.BoundFunction(Bound, owner)
-
-
-@functools.cache
-def _forwarded(method: FunctionType) -> Any:
-    """A key under which Numba finds the code of a call to `method`."""
-
-    @lower_builtin((method,), types.VarArg(types.Any))
-    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function = context.typing_context.resolve_value_type(method)
-        code = context.get_function(function, signature)
-        context.add_linking_libs(getattr(code, "libs", ()))
-        return code(builder, args)
-
-    return (method,)
-
-
 def require(cls: type, method: str, *parameters: str) -> None:
     """Refuse a part that lacks `method(self, *parameters)`."""
     found = getattr(cls, method, None)
@@ -118,7 +80,7 @@ def require(cls: type, method: str, *parameters: str) -> None:
 
 
 def type_key(value: Any) -> Any:
-    """Equal for values of one Numba type. Making that type takes milliseconds for nested parts."""
+    """A key that values of one Numba type share. Making that type takes far longer."""
     if isinstance(value, tuple):
         return type(value), *map(type_key, value)
     if isinstance(value, np.ndarray):
@@ -135,10 +97,12 @@ class compiled:
     Numba's own cache would notice a change to this function's file only.
     """
 
+    vectorise = True
+
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
         self._function = function
-        self._dispatchers: dict[tuple[Any, ...], Any] = {}
+        self._programs: dict[tuple[Any, ...], Any] = {}
         self._lock = threading.Lock()
 
     def __call__(self, *args: Any) -> Any:
@@ -146,44 +110,66 @@ class compiled:
 
     def specialise(self, *args: Any) -> Callable[..., Any]:
         """The machine code for arguments of exactly these types, which it does not check."""
+        return self._program(args).entry_point
+
+    def address(self, *args: Any) -> int:
+        """Where that code starts, for other compiled code to call."""
+        program = self._program(args)
+        return program.library.get_pointer_to_function(program.fndesc.llvm_func_name)
+
+    def _program(self, args: tuple[Any, ...]) -> Any:
         key = type_key(args)
         with self._lock:
-            if key not in self._dispatchers:
+            if key not in self._programs:
                 began = time.perf_counter()
-                self._dispatchers[key] = self._compile(args)
+                self._programs[key] = self._load_or_compile(tuple(map(numba.typeof, args)))
                 _compile_seconds.append(time.perf_counter() - began)
-        [overload] = self._dispatchers[key].overloads.values()
-        return overload.entry_point
+        return self._programs[key]
 
-    def _compile(self, args: tuple[Any, ...]) -> Any:
-        signature = tuple(map(numba.typeof, args))
-        fingerprint = Fingerprint(self._function, args, f"{signature}{_INLINE}")
+    def _load_or_compile(self, signature: tuple[Any, ...]) -> Any:
+        if numba.config.DISABLE_JIT:
+            raise InputError("NUMBA_DISABLE_JIT is set, and mpp runs only compiled code. Unset it.")
+        fingerprint = Fingerprint(self._function, signature, f"{lowering.OPTIONS}{self.vectorise}")
         twin = FunctionType(self._function.__code__, self._function.__globals__)
         twin.__qualname__ = f"{self._function.__name__}_{fingerprint.digest}"
-        dispatcher = numba.njit(nogil=True, **_LEAN)(twin)
-        if fingerprint.importable:
-            with contextlib.suppress(RuntimeError):  # No folder is writable: compile each time.
-                dispatcher.enable_caching()
+        cache = None
+        with contextlib.suppress(RuntimeError):  # No folder is writable: compile each time.
+            cache = lowering.Cache(twin) if fingerprint.importable else None
+        if cache and (program := cache.load(signature)):
+            return program
         try:
-            with event.install_listener("numba:compile", _Notice()):
-                dispatcher.compile(signature)
+            with _compiling():
+                program = lowering.program(twin, signature, self.vectorise)
         except (NumbaError, UnsupportedBytecodeError) as error:
             raise InputError(_explain(str(error), fingerprint.functions)) from None
-        return dispatcher
+        if cache:
+            cache.save(signature, program)
+        return program
 
 
-class _Notice(event.Listener):
-    """Tells the user why nothing happens, the first time that the cache is missed."""
+class compiled_scalar(compiled):
+    """Like `compiled`, for loops of a few turns, which vector code would only slow down."""
 
-    given = False
+    vectorise = False
 
-    def on_start(self, _: event.Event) -> None:
-        if not _Notice.given:
-            _Notice.given = True
-            logging.getLogger("mpp.compiling").warning("Compiling, once for each kind of model.")
 
-    def on_end(self, _: event.Event) -> None:
-        pass
+@contextlib.contextmanager
+def _compiling() -> Iterator[None]:
+    """Announce a compile, and pause the garbage collector, which would take a fifth of it."""
+    _announce()
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with event.trigger_event("numba:compile"):
+            yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("mpp.compiling").warning("Compiling, once for each kind of model.")
 
 
 def _explain(report: str, functions: list[FunctionType]) -> str:

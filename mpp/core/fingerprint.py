@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import sys
+from collections.abc import Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -20,20 +21,20 @@ class Fingerprint:
     functions   every function reached
     """
 
-    def __init__(self, function: Any, args: tuple[Any, ...], salt: str) -> None:
+    def __init__(self, function: Any, signature: tuple[Any, ...], salt: str) -> None:
         self.importable = True
         self.functions: list[FunctionType] = []
-        self._hash = hashlib.sha256(salt.encode())
+        self._hash = hashlib.sha256(f"{signature}{salt}".encode())
         self._seen: set[Any] = set()
         self._value(function)
-        self._parts(args)
+        self._parts(signature)
         self.digest = self._hash.hexdigest()[:20]
 
-    def _parts(self, value: Any) -> None:
-        if isinstance(value, tuple):
-            self._value(type(value))
-            for field in value:
-                self._parts(field)
+    def _parts(self, kinds: Iterable[Any]) -> None:
+        """Follow the classes in these Numba types."""
+        for kind in kinds:
+            self._value(getattr(kind, "instance_class", None))
+            self._parts(getattr(kind, "types", ()))
 
     def _value(self, value: Any, names: tuple[str, ...] = ()) -> None:
         value = getattr(value, "py_func", value)  # A function that the user gave to Numba.

@@ -1,4 +1,4 @@
-"""A random generator that compiled code inlines, and whose later draws can be foreseen."""
+"""A random generator that compiled code inlines."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -36,9 +36,9 @@ class Random(NamedTuple):
         """Go on to the draws of the next step, however many this one has used."""
         self.counters[0] = self.counters[1] = np.add(self.counters[1], STRIDE)
 
-    def foresee(self, steps: int, draw: int) -> float:
-        """A draw of a later step. `uniform` will give numbers 1, 2 and so on, and never 0."""
-        return unit(splitmix(self.counters[1], steps * DRAWS_PER_STEP + draw))
+    def peek(self) -> float:
+        """A draw that belongs to the next step, and that `uniform` never gives."""
+        return unit(splitmix(self.counters[1], DRAWS_PER_STEP))
 
 
 @inlined

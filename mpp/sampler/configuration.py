@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mpp.core.compiling import compiled
+from mpp.core.compiling import compiled_scalar
 from mpp.sampler.energy import Energy, energy_of
 from mpp.sampler.grid import empty_grid
 from mpp.sampler.process import Process
@@ -29,7 +29,7 @@ class Configuration:
         cached: bool = True,
     ) -> None:
         self.process = process
-        self.terms = energy_of(process.unary, process.binary, bool(cached))
+        self.terms = energy_of(process, bool(cached))
         grid = empty_grid(process.window, process.reach, max(process.mean_count / 4, 2**12))
         self.store = empty_store(grid, records(process.forms))
         if fixed is not None:
@@ -69,7 +69,7 @@ class Configuration:
             self.make_room()
 
     def make_room(self) -> None:
-        if self.state.crowded:
+        if self.state.must_grow:
             self.store = grown(self.store)
 
     @property
@@ -77,13 +77,13 @@ class Configuration:
         return self.store.rows[self.state.fixed : self.state.rows]
 
 
-@compiled
+@compiled_scalar
 def _add(store: Store, energy: Energy, rows: np.ndarray) -> int:
     """Add rows until the store must grow, and return how many."""
     for i in range(len(rows)):
         store.begin()
-        store.stage(body_of(rows, i, store.forms))
+        store.stage_birth(body_of(rows, i, store.forms))
         energy.commit(store, energy.change(store, math.inf))
-        if store.state[0].crowded:
+        if store.state[0].must_grow:
             return i + 1
     return len(rows)

@@ -5,63 +5,58 @@ near pairs over it is summed and cached.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from energies.algebra import Term
 from mpp.core.compiling import called, index, part
+from mpp.sampler.dispatch import Callback, invoke
+from mpp.sampler.measure import binary_callback, unary_callback
+from mpp.sampler.process import Process
 from mpp.sampler.store import Store
-from mpp.shapes.body import Body
-
-
-@part
-class Excess(NamedTuple):
-    term: Term
-    far: float
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.term.binary(first, second) - self.far
 
 
 @part
 class Energy(NamedTuple):
-    unary: Term
-    excess: Excess
+    unary: Callback
+    pair: Callback
+    far: float
     gap: float  # The reach of the excess; negative if there is none.
     unary_floor: float
     repulsive: bool  # No pair has a negative excess, so a partial sum is a lower bound.
     cached: bool
 
+    def binary(self, first: Any, second: Any) -> float:
+        """The excess of two rows over `far`."""
+        return invoke(self.pair, (first, second)) - self.far if self.gap >= 0 else 0.0
+
     def change(self, store: Store, budget: float) -> float:
         """ΔU of the staged change, or any value above `budget` if it exceeds that."""
         state = store.state[0]
         before, after = state.rows, state.rows + state.births - state.deaths
-        total = self.excess.far * ((after * (after - 1) - before * (before - 1)) >> 1)
+        total = self.far * ((after * (after - 1) - before * (before - 1)) >> 1)
         for k in range(state.deaths):
             if not self.cached:
                 _recompute(self, store, state.dead[k])
             dead = store.rows[index(state.dead[k])]
             total -= dead.unary + dead.pairs
         if state.deaths == 2:
-            total += _pair(
-                self.excess, self.gap, store.body(state.dead[0]), store.body(state.dead[1])
-            )
+            total += self.binary(store.rows[state.dead[0]], store.rows[state.dead[1]])
         limit = budget if self.repulsive else math.inf
         for k in range(state.births):
             if total + (state.births - k) * self.unary_floor > limit:
                 return math.inf
             born = store.rows[index(before + k)]
-            born.unary = _single(self.unary, store.body(before + k))
+            born.unary = invoke(self.unary, (born, born))
             total += born.unary
         if state.births == 2:
             link = store.links[0]
             link.first, link.second = before, before + 1
-            link.energy = _pair(self.excess, self.gap, store.body(before), store.body(before + 1))
+            link.energy = self.binary(store.rows[before], store.rows[before + 1])
             state.links = link.energy != 0
             total += link.energy
         for k in range(state.births):
             if total <= limit and self.gap >= 0:
                 dying = state.dead[0], state.dead[1]
-                total = store.link(self.excess, self.gap, before + k, dying, total, limit)
+                total = store.link(self, self.gap, before + k, dying, total, limit)
         return total
 
     def commit(self, store: Store, change: float) -> None:
@@ -69,40 +64,34 @@ class Energy(NamedTuple):
         state = store.state[0]
         state.energy += change
         if self.cached:
-            store.share(1)
+            store.apply_links(1)
             for k in range(state.deaths):
                 if store.rows[index(state.dead[k])].degree:
-                    _link(self.excess, self.gap, store, state.dead[k], state.dead[0])
-                    store.share(-1)
+                    _link(self, store, state.dead[k], state.dead[0])
+                    store.apply_links(-1)
         store.commit()
 
 
 @called
-def _single(term: Term, body: Body) -> float:
-    return term.unary(body)
-
-
-@called
-def _pair(excess: Excess, gap: float, first: Body, second: Body) -> float:
-    return excess.binary(first, second) if gap >= 0 else 0.0
-
-
-@called
-def _link(excess: Excess, gap: float, store: Store, i: int, skip: int) -> float:
-    return store.link(excess, gap, i, (i, skip), 0.0, math.inf) if gap >= 0 else 0.0
+def _link(energy: Energy, store: Store, i: int, skip: int) -> float:
+    return store.link(energy, energy.gap, i, (i, skip), 0.0, math.inf) if energy.gap >= 0 else 0.0
 
 
 @called
 def _recompute(energy: Energy, store: Store, i: int) -> None:
     row = store.rows[i]
-    row.unary = _single(energy.unary, store.body(i))
-    row.pairs = _link(energy.excess, energy.gap, store, i, i)
+    row.unary, row.pairs = invoke(energy.unary, (row, row)), _link(energy, store, i, i)
     store.state[0].links = 0
 
 
-def energy_of(unary: Term, binary: Term, cached: bool) -> Energy:
-    (low, high), far = binary.bounds(), float(binary.far())
-    gap = -1.0 if low == high else float(binary.reach())
+def energy_of(process: Process, cached: bool) -> Energy:
+    low, high = process.binary.bounds()
     return Energy(
-        unary, Excess(binary, far), gap, float(unary.bounds()[0]), bool(low >= far), cached
+        unary_callback(process.unary, process.forms),
+        binary_callback(process.binary, process.forms),
+        process.far,
+        gap=-1.0 if low == high else float(process.binary.reach()),
+        unary_floor=float(process.unary.bounds()[0]),
+        repulsive=bool(low >= process.far),
+        cached=cached,
     )

@@ -14,7 +14,7 @@ from mpp.core.compiling import index, inlined, part, record, require
 from mpp.core.errors import InputError
 from mpp.core.random import Random
 from mpp.sampler.curved import CircleSplit, Pivot, Split, Suggested, wrapped
-from mpp.sampler.menu import Menu, call, menu
+from mpp.sampler.dispatch import DispatchTable, call
 from mpp.sampler.reference import Reference
 from mpp.sampler.store import MOST_CHANGED, Store
 from mpp.sampler.transforms import Transform, diagonal_linear, linear
@@ -23,8 +23,8 @@ from mpp.sampler.views import NOTHING, NeighbourView, View
 from mpp.shapes.body import make_body
 from mpp.shapes.families import Shape
 
-TICKETS = 4096
-SIDE = record(objects="i8", kind="i8", local="i8", each="i8", dimension="i8", odds="f8")
+SELECTION_SIZE = 4096
+SIDE = record(objects="i8", kind="i8", local="i8", each="i8", dimension="i8", selection_ratio="f8")
 
 # One of each built-in part that the default moves use, so that all their mixes share one compile.
 _VIEWS = NOTHING, NeighbourView()
@@ -73,14 +73,14 @@ class Proposer(NamedTuple):
     """Kernels as tables. Side s has its reverse at s ^ 1 and its transform at s >> 1."""
 
     sides: np.ndarray
-    tickets: np.ndarray  # Each side holds a share of them, and one is drawn at each step.
-    views: Menu
-    variates: Menu
-    transforms: Menu
+    selection: np.ndarray  # Lists each side in proportion to its probability.
+    views: DispatchTable
+    variates: DispatchTable
+    transforms: DispatchTable
     vectors: np.ndarray  # Scratch for (θ, w) and (θ′, w′).
 
     def side_of(self, u: float) -> int:
-        return self.tickets[index(int(u * len(self.tickets)))]
+        return self.selection[index(int(u * len(self.selection)))]
 
     def propose(self, side: int, store: Store, reference: Reference, random: Random) -> float:
         """Stage a change in the store, and return its Green ratio; 0 if it is impossible.
@@ -119,7 +119,9 @@ class Proposer(NamedTuple):
         jacobian = call(
             self.transforms, side >> 1, "abs_jacobian", (target if side & 1 else source,)
         )
-        ratio *= old.odds * (call(self.views, back, "pick_back", (store,)) if new.objects else 1.0)
+        ratio *= old.selection_ratio * (
+            call(self.views, back, "pick_back", (store,)) if new.objects else 1.0
+        )
 
         shared = min(old.objects, new.objects) if old.kind == new.kind else 0
         if new.objects > shared:
@@ -152,7 +154,7 @@ def _stage(store: Store, reference: Reference, side: Any, vector: np.ndarray, at
         angle -= 2 * math.pi * np.floor(angle / (2 * math.pi))
     if not reference.allows(side.kind, a, b):
         return False
-    store.stage(make_body(x, y, a, b, angle, side.kind, store.forms))
+    store.stage_birth(make_body(x, y, a, b, angle, side.kind, store.forms))
     row = store.rows[index(store.state[0].rows + store.state[0].births - 1)]
     if side.local:
         row.x, row.y = x * row.cos - y * row.sin, x * row.sin + y * row.cos
@@ -163,15 +165,17 @@ def proposer_of(kernels: Sequence[Kernel], shapes: Sequence[Shape]) -> Proposer:
     if not kernels:
         raise InputError("A chain needs at least one kernel.")
     shares = np.array([k.weight * q for k in kernels for q in (k.forward, 1 - k.forward)])
-    tickets = np.maximum(1, np.round(TICKETS * shares / shares.sum())).astype(int)
+    entries = np.maximum(1, np.round(SELECTION_SIZE * shares / shares.sum())).astype(int)
     sides = np.array([side for kernel in kernels for side in _sides(kernel, shapes)], dtype=SIDE)
-    sides["odds"] = tickets[np.arange(len(sides)) ^ 1] / tickets
+    sides["selection_ratio"] = entries[np.arange(len(sides)) ^ 1] / entries
     return Proposer(
         sides,
-        np.repeat(np.arange(len(sides), dtype=np.int16), tickets),
-        menu([view for k in kernels for view in (k.view0, k.view1)], _VIEWS),
-        menu([variate for k in kernels for variate in (k.variate0, k.variate1)], _VARIATES),
-        menu([kernel.transform for kernel in kernels], _TRANSFORMS),
+        np.repeat(np.arange(len(sides), dtype=np.int16), entries),
+        DispatchTable([view for k in kernels for view in (k.view0, k.view1)], _VIEWS),
+        DispatchTable(
+            [variate for k in kernels for variate in (k.variate0, k.variate1)], _VARIATES
+        ),
+        DispatchTable([kernel.transform for kernel in kernels], _TRANSFORMS),
         np.zeros((2, sides["dimension"].max())),
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from mpp.core.compiling import index, inlined, part
 from mpp.sampler.counts import Poisson, UniformCount
-from mpp.sampler.menu import Menu, call, menu
+from mpp.sampler.dispatch import DispatchTable, call
 from mpp.sampler.process import Process
 from mpp.shapes.families import allows
 
@@ -22,7 +22,7 @@ class Reference(NamedTuple):
     window: tuple[float, float, float, float]
     limits: np.ndarray
     densities: np.ndarray
-    counts: Menu
+    counts: DispatchTable
 
     def holds(self, x: float, y: float) -> bool:
         left, top, right, bottom = self.window
@@ -44,5 +44,5 @@ def reference_of(process: Process) -> Reference:
         tuple(process.window),  # type: ignore[arg-type]
         np.array([shape.limits for shape in process.shapes]),
         np.array([1 / (process.window.area * shape.volume) for shape in process.shapes]),
-        menu(process.counts, always=(Poisson(1.0), UniformCount(0, 1))),
+        DispatchTable(process.counts, always=(Poisson(1.0), UniformCount(0, 1))),
     )

@@ -5,15 +5,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mpp.core.compiling import compiled, index
+from mpp.core.compiling import compiled_scalar, index
 from mpp.core.errors import InputError
 from mpp.core.random import Random, Seed
 from mpp.sampler.acceptance import RULES, Metropolis, Rule, checked
 from mpp.sampler.configuration import Configuration
+from mpp.sampler.dispatch import DispatchTable, call
 from mpp.sampler.energy import Energy
-from mpp.sampler.foresight import LARGE, fetch_ahead
 from mpp.sampler.kernels import Kernel, Proposer, proposer_of
-from mpp.sampler.menu import Menu, call, menu
 from mpp.sampler.moves import default_kernels
 from mpp.sampler.process import Process
 from mpp.sampler.reference import Reference, reference_of
@@ -37,7 +36,7 @@ class Sampler:
         self._parts = (
             proposer_of(self.kernels, process.shapes),
             reference_of(process),
-            menu([self.rule], always=[rule() for rule in RULES.values()]),
+            DispatchTable([self.rule], always=[rule() for rule in RULES.values()]),
             Random.seeded(seed),
             self.tally,
         )
@@ -60,7 +59,7 @@ class Sampler:
             args = configuration.store, configuration.terms, *self._parts, temperatures
             self._advance = self._advance or _advance.specialise(*args)
             taken = self._advance(*args)
-            if configuration.state.crowded:
+            if configuration.state.must_grow:
                 refuse_runaway(configuration, temperatures[taken - 1])
                 configuration.make_room()
             temperatures = temperatures[taken:]
@@ -68,25 +67,23 @@ class Sampler:
                 return
 
 
-@compiled
+@compiled_scalar
 def _advance(
     store: Store,
     energy: Energy,
     proposer: Proposer,
     reference: Reference,
-    rule: Menu,
+    rule: DispatchTable,
     random: Random,
     tally: np.ndarray,
     temperatures: np.ndarray,
 ) -> int:
     """Take steps until the store must grow, and return how many."""
-    coming = proposer.side_of(random.foresee(1, 0))
+    coming = proposer.side_of(random.peek())
     for step in range(len(temperatures)):
         random.next_step()
-        if store.state[0].rows > LARGE:
-            fetch_ahead(store, proposer, reference, random)
         # A step ahead, so that the processor knows its way as soon as it gets here.
-        side, coming = coming, proposer.side_of(random.foresee(1, 0))
+        side, coming = coming, proposer.side_of(random.peek())
         tally[index(side >> 1), 0] += 1
         ratio = proposer.propose(side, store, reference, random)
         if ratio > 0:
@@ -95,6 +92,6 @@ def _advance(
             if change <= budget and math.isfinite(change):
                 energy.commit(store, change)
                 tally[index(side >> 1), 1] += 1
-                if store.state[0].crowded:
+                if store.state[0].must_grow:
                     return step + 1
     return len(temperatures)

@@ -3,19 +3,16 @@
 A change names up to two rows that die, and stages up to two newborn in the rows after the last.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from energies.algebra import Term
-from mpp.core.compiling import index, part, record
+from mpp.core.compiling import index, inlined, part, record
 from mpp.sampler.grid import BLOCK, Grid, with_room
 from mpp.shapes.body import Body
 
 MOST_CHANGED = 2
-
-
 GEOMETRY = dict.fromkeys(("x", "y", "a", "b", "angle", "cos", "sin", "radius"), "f8")
 ROW = record(**GEOMETRY, unary="f8", pairs="f8", kind="i4", degree="i4")
 LINK = record(first="i4", second="i4", energy="f8")
@@ -26,10 +23,22 @@ STATE = record(
     dead=("i8", (MOST_CHANGED,)),  # -1 where unused.
     births="i8",
     links="i8",
-    crowded="i8",  # Some array must grow before the next change.
+    must_grow="i8",  # Some array has no room for the next change.
     largest="f8",  # No bounding radius exceeds it.
     energy="f8",
 )
+
+
+@inlined
+def read_body(row: Any, forms: np.ndarray) -> Body:
+    kind = np.int64(row.kind)
+    return Body(row.x, row.y, row.a, row.b, row.angle, row.cos, row.sin, row.radius, kind, forms)
+
+
+@inlined
+def write_body(row: Any, body: Body) -> None:
+    row.x, row.y, row.a, row.b, row.angle = body.x, body.y, body.a, body.b, body.angle
+    row.cos, row.sin, row.radius, row.kind = body.cos, body.sin, body.radius, body.kind
 
 
 @part
@@ -41,49 +50,33 @@ class Store(NamedTuple):
     forms: np.ndarray
     state: np.ndarray  # One STATE record.
 
-    def body(self, i: int) -> Body:
-        row = self.rows[index(i)]
-        return Body(
-            row.x,
-            row.y,
-            row.a,
-            row.b,
-            row.angle,
-            row.cos,
-            row.sin,
-            row.radius,
-            np.int64(row.kind),
-            self.forms,
-        )
-
     def begin(self) -> None:
         """Start an empty change."""
         state = self.state[0]
         state.deaths = state.births = state.links = 0
         state.dead[0] = state.dead[1] = -1
 
-    def doom(self, i: int) -> None:
+    def stage_death(self, i: int) -> None:
         state = self.state[0]
         state.dead[state.deaths] = i
         state.deaths += 1
 
-    def stage(self, body: Body) -> None:
+    def stage_birth(self, body: Body) -> None:
         state = self.state[0]
         row = self.rows[index(state.rows + state.births)]
-        row.x, row.y, row.a, row.b, row.angle = body.x, body.y, body.a, body.b, body.angle
-        row.cos, row.sin, row.radius, row.kind = body.cos, body.sin, body.radius, body.kind
+        write_body(row, body)
         row.pairs, row.degree = 0.0, 0
         state.births += 1
 
     def link(
-        self, term: Term, gap: float, i: int, skip: tuple[int, int], total: float, limit: float
+        self, term: Any, gap: float, i: int, skip: tuple[int, int], total: float, limit: float
     ) -> float:
         """Add to `total` the term between row i and each object within `gap` of it, but `skip`.
 
         Pairs that count are appended to `links`. The sum stops once it exceeds `limit`, and its
         own cell comes first, where that is likeliest.
         """
-        grid, state, body = self.grid, self.state[0], self.body(i)
+        grid, state, body = self.grid, self.state[0], self.rows[index(i)]
         reach = body.radius + gap + grid.slack
         span = reach + state.largest
         top, left = grid.cell(body.x - span, body.y - span)
@@ -98,7 +91,7 @@ class Store(NamedTuple):
                     ]
                     near &= near - 1
                     if (j != skip[0]) & (j != skip[1]):
-                        energy = term.binary(body, self.body(j))
+                        energy = term.binary(body, self.rows[index(j)])
                         total += energy
                         if total > limit:
                             return total
@@ -110,7 +103,7 @@ class Store(NamedTuple):
             row = (top if row == bottom else row + 1) if wraps else row
         return total
 
-    def share(self, sign: int) -> None:
+    def apply_links(self, sign: int) -> None:
         """Add the `links` to the cached sums at both ends, or take them off; then clear them."""
         state = self.state[0]
         for k in range(state.links):
@@ -126,11 +119,11 @@ class Store(NamedTuple):
         grid, state = self.grid, self.state[0]
         for _ in range(state.births):
             born = self.rows[index(state.rows)]
-            state.crowded |= grid.insert(state.rows, born.x, born.y, born.radius) < MOST_CHANGED
+            state.must_grow |= grid.insert(state.rows, born.x, born.y, born.radius) < MOST_CHANGED
             self.counts[born.kind] += 1
             state.rows += 1
             state.largest = max(state.largest, born.radius)
-        state.crowded |= state.rows + MOST_CHANGED > len(self.rows)
+        state.must_grow |= state.rows + MOST_CHANGED > len(self.rows)
         # The later row first, so that the earlier one is still in its place.
         later, earlier = max(state.dead[0], state.dead[1]), min(state.dead[0], state.dead[1])
         for k in range(state.deaths):
@@ -160,5 +153,5 @@ def grown(store: Store) -> Store:
         rows = np.zeros(len(rows) * 5 // 4, ROW)
         rows[: state.rows] = store.rows[: state.rows]
         links = np.zeros(len(rows) * MOST_CHANGED, LINK)
-    state.crowded = 0
+    state.must_grow = 0
     return store._replace(rows=rows, links=links, grid=with_room(store.grid, MOST_CHANGED))

@@ -5,7 +5,7 @@ a circle as (x, y, radius). If `local`, (x, y) is measured along the object's ow
 an edge is linear; that change of coordinates has |det| = 1. A second object's angle is shown
 within π of the first's.
 
-`pick` dooms objects and returns the probability of that ordered choice, or 0 if it fails.
+`pick` stages deaths and returns the probability of that ordered choice, or 0 if it fails.
 `pick_back` is the probability of choosing the staged objects once the change is made.
 """
 
@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 from mpp.core.compiling import called, index, part
 from mpp.core.random import Random
 from mpp.sampler.store import Store
-from mpp.shapes.body import Body
 
 View = Any
 
@@ -38,7 +37,7 @@ class UniformView(NamedTuple):
             i += (k == 1) & (i >= state.dead[0])
             if store.rows[index(i)].kind != self.kind:
                 return 0.0
-            store.doom(i)
+            store.stage_death(i)
             choices *= free - k
         return 1 / choices
 
@@ -65,17 +64,17 @@ class NeighbourView(NamedTuple):
         if not count:
             return 0.0
         second = store.links[random.below(count)].second
-        store.doom(second)
+        store.stage_death(second)
         return first / count if second >= state.fixed else 0.0
 
     def pick_back(self, store: Store) -> float:
         born = store.state[0].rows
-        if not self.binary(store.body(born), store.body(born + 1)):
+        if not self.binary(store.rows[born], store.rows[born + 1]):
             return 0.0
         free = born - store.state[0].fixed + 2 - store.state[0].deaths
         return 1 / (free * (_neighbours(self, store, born) + 1))
 
-    def binary(self, first: Body, second: Body) -> float:
+    def binary(self, first: Any, second: Any) -> float:
         square = (first.x - second.x) ** 2 + (first.y - second.y) ** 2
         near = square < (first.radius + second.radius + self.gap) ** 2
         return 1.0 if near and first.kind == second.kind else 0.0
@@ -83,7 +82,7 @@ class NeighbourView(NamedTuple):
 
 @called
 def _neighbours(view: NeighbourView, store: Store, i: int) -> int:
-    """Count the neighbours of row i that are not doomed, and leave them in `store.links`."""
+    """Count the neighbours of row i that are not dying, and leave them in `store.links`."""
     state = store.state[0]
     count = store.link(view, view.gap, i, (state.dead[0], state.dead[1]), 0.0, math.inf)
     state.links = 0

@@ -2,10 +2,10 @@ import math
 
 import pytest
 from click.testing import CliRunner
+from mpp.cli import main
 
 import mpp
 from energies import overlap_ratio, strauss
-from mpp.cli import main
 
 STRAUSS = """
 format = 1
