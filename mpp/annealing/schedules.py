@@ -46,7 +46,11 @@ class Geometric(_Checked):
         start = self.start or hot()
         fall = self.end / start if self.end else FALL
         rate = math.log(self.cooling) if self.cooling else math.log(fall) / max(planned - 1, 1)
-        return start * np.exp(rate * steps) + COLDEST
+        temperatures = rate * steps  # In place from here: fresh memory costs more than exp.
+        np.exp(temperatures, out=temperatures)
+        temperatures *= start
+        temperatures += COLDEST
+        return temperatures
 
 
 @dataclass(frozen=True)

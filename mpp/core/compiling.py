@@ -20,6 +20,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from mpp.core import lowering
@@ -97,8 +98,6 @@ class compiled:
     Numba's own cache would notice a change to this function's file only.
     """
 
-    vectorise = True
-
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
         self._function = function
@@ -108,6 +107,9 @@ class compiled:
     def __call__(self, *args: Any) -> Any:
         return self.specialise(*args)(*args)
 
+    def __reduce__(self) -> str:
+        return self._function.__qualname__
+
     def specialise(self, *args: Any) -> Callable[..., Any]:
         """The machine code for arguments of exactly these types, which it does not check."""
         return self._program(args).entry_point
@@ -115,7 +117,7 @@ class compiled:
     def address(self, *args: Any) -> int:
         """Where that code starts, for other compiled code to call."""
         program = self._program(args)
-        return program.library.get_pointer_to_function(program.fndesc.llvm_func_name)
+        return lowering.address(program.library, program.fndesc.llvm_func_name)
 
     def _program(self, args: tuple[Any, ...]) -> Any:
         key = type_key(args)
@@ -129,7 +131,7 @@ class compiled:
     def _load_or_compile(self, signature: tuple[Any, ...]) -> Any:
         if numba.config.DISABLE_JIT:
             raise InputError("NUMBA_DISABLE_JIT is set, and mpp runs only compiled code. Unset it.")
-        fingerprint = Fingerprint(self._function, signature, f"{lowering.OPTIONS}{self.vectorise}")
+        fingerprint = Fingerprint(self._function, signature, str(lowering.OPTIONS))
         twin = FunctionType(self._function.__code__, self._function.__globals__)
         twin.__qualname__ = f"{self._function.__name__}_{fingerprint.digest}"
         cache = None
@@ -139,7 +141,7 @@ class compiled:
             return program
         try:
             with _compiling():
-                program = lowering.program(twin, signature, self.vectorise)
+                program = lowering.program(twin, signature)
         except (NumbaError, UnsupportedBytecodeError) as error:
             raise InputError(_explain(str(error), fingerprint.functions)) from None
         if cache:
@@ -147,24 +149,17 @@ class compiled:
         return program
 
 
-class compiled_scalar(compiled):
-    """Like `compiled`, for loops of a few turns, which vector code would only slow down."""
-
-    vectorise = False
-
-
 @contextlib.contextmanager
 def _compiling() -> Iterator[None]:
-    """Announce a compile, and pause the garbage collector, which would take a fifth of it."""
+    """Announce a compile, and put off full garbage collections, which would slow it."""
     _announce()
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        with event.trigger_event("numba:compile"):
+    with global_compiler_lock, event.trigger_event("numba:compile"):
+        thresholds = gc.get_threshold()
+        gc.set_threshold(20_000, 5, 10**6)
+        try:
             yield
-    finally:
-        if collecting:
-            gc.enable()
+        finally:
+            gc.set_threshold(*thresholds)
 
 
 @functools.cache

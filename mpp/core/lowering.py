@@ -32,37 +32,42 @@ _helpers: dict[FunctionType, dict[str, Any]] = {}
 
 
 class _Helper(codegen.JITCodeLibrary):
-    """Intermediate code, only tidied, for callers to link."""
+    """Intermediate code alone. Its callers link it, and what it calls in turn."""
 
     def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self.codegen._data_layout
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_simplify_cfg_pass()
-        passes.run(module, self.codegen._pass_builder())
+        for function in module.functions:
+            if not function.is_declaration and b"alwaysinline" not in b"".join(function.attributes):
+                function.add_function_attribute("noinline")
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
 
-class _Program(_Helper):
+class _Program(codegen.JITCodeLibrary):
     """Machine code for a function and all its helpers, optimised once."""
 
-    vectorise = True
-    _finalize_final_module = codegen.JITCodeLibrary._finalize_final_module
+    def _optimize_functions(self, module: Any) -> None:
+        pass
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
-                function.linkage = "internal"
-        tuning = llvm.create_pipeline_tuning_options(3)
-        tuning.loop_vectorization = tuning.loop_unrolling = self.vectorise
-        tuning.loop_interleaving = self.vectorise
-        builder = llvm.create_pass_builder(self.codegen._tm, tuning)
-        builder.getModulePassManager().run(self._final_module, builder)
+                function.linkage = "internal"  # So that what is inlined is then dropped.
+        passes, builder = self.codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _Compiler(compiler.Compiler):
+    """Numba's passes, less those that would take time and change nothing."""
+
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        idle = {"with_lifting", "inline_inlinables", "inline_overloads", "nopython_rewrites"}
+        if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):
+            idle |= {"inline_closure_likes", "make_function_op_code_to_jit_function"}
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in idle]
+        pipeline.finalize()
+        return [pipeline]
 
 
 @global_compiler_lock
@@ -70,20 +75,25 @@ def _compile(function: FunctionType, signature: tuple, library: Any, **options: 
     flags = cpu_target.options.parse_as_flags(compiler.Flags(), OPTIONS | options)
     flags.no_compile = not isinstance(library, _Program)
     contexts = cpu_target.typing_context, cpu_target.target_context
-    return compiler.compile_extra(*contexts, function, signature, None, flags, {}, library)
+    return compiler.compile_extra(
+        *contexts, function, signature, None, flags, {}, library, _Compiler
+    )
 
 
-def program(function: FunctionType, signature: tuple, vectorise: bool) -> Any:
+def program(function: FunctionType, signature: tuple) -> Any:
     """Numba's result of compiling `function` for these types of arguments."""
     library = _Program(cpu_target.target_context.codegen(), function.__qualname__)
-    library.vectorise = vectorise
     library.enable_object_caching()
     result = _compile(function, signature, library)
-    for (
-        environment
-    ) in result._find_referenced_environments():  # A helper that prints needs its own.
+    for environment in result._find_referenced_environments():  # For helpers that print.
         library.codegen.set_env(environment.env_name, environment)
     return result
+
+
+@functools.cache
+@global_compiler_lock
+def address(library: Any, name: str) -> int:
+    return library.get_pointer_to_function(name)
 
 
 @functools.cache
@@ -107,7 +117,8 @@ def register(function: Any, **options: Any) -> None:
     @lower_builtin(function, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = _helper(function, signature.args)
-        context.add_linking_libs([result.library])
+        libraries = result.library, *result.library._linking_libraries
+        context.add_linking_libs(dict.fromkeys(libraries))
         return context.call_internal(builder, result.fndesc, signature, args)
 
     templates.infer_global(function, types.Function(Call))
@@ -116,13 +127,15 @@ def register(function: Any, **options: Any) -> None:
 def _signature(function: FunctionType, args: tuple, keywords: dict) -> Any:
     """The types of a call's arguments, defaults included, and of its result."""
     parameters = inspect.signature(function)
-    try:
-        given = parameters.bind(*args, **keywords)
-    except TypeError as error:
-        raise numba.TypingError(f"{function.__qualname__}: {error}") from None
-    given.apply_defaults()
-    kinds = (a if isinstance(a, types.Type) else numba.typeof(a) for a in given.args)
-    return _helper(function, tuple(map(types.unliteral, kinds))).signature.replace(pysig=parameters)
+    kinds = templates.fold_arguments(
+        parameters,
+        args,
+        keywords,
+        normal_handler=lambda _, __, kind: types.unliteral(kind),
+        default_handler=lambda _, __, value: numba.typeof(value),
+        stararg_handler=lambda _, __, kinds: types.Tuple(kinds),
+    )
+    return _helper(function, kinds).signature.replace(pysig=parameters)
 
 
 @templates.infer_getattr

@@ -1,14 +1,15 @@
 """The state of a chain: a set of objects with its energy."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from mpp.core.compiling import compiled_scalar
+from mpp.core.compiling import compiled
 from mpp.sampler.energy import Energy, energy_of
 from mpp.sampler.grid import empty_grid
 from mpp.sampler.process import Process
-from mpp.sampler.store import Store, empty_store, grown
+from mpp.sampler.store import Store, empty_store, grown, write_body
 from mpp.shapes.body import body_of
 from mpp.shapes.forms import records
 from mpp.shapes.objects import COLUMNS, Objects
@@ -30,7 +31,7 @@ class Configuration:
     ) -> None:
         self.process = process
         self.terms = energy_of(process, bool(cached))
-        grid = empty_grid(process.window, process.reach, max(process.mean_count / 4, 2**12))
+        grid = empty_grid(process.window, process.reach, process.mean_count)
         self.store = empty_store(grid, records(process.forms))
         if fixed is not None:
             self.add(fixed)
@@ -40,7 +41,7 @@ class Configuration:
             self.add(objects)
 
     def __len__(self) -> int:
-        return int(self.state.rows - self.state.fixed)
+        return self._read("rows") - self._read("fixed")
 
     @property
     def state(self) -> np.record:
@@ -49,7 +50,11 @@ class Configuration:
     @property
     def energy(self) -> float:
         """The running sum of the accepted changes."""
-        return float(self.state.energy)
+        return self._read("energy")
+
+    @property
+    def must_grow(self) -> bool:
+        return bool(self._read("must_grow"))
 
     @property
     def objects(self) -> Objects:
@@ -69,21 +74,25 @@ class Configuration:
             self.make_room()
 
     def make_room(self) -> None:
-        if self.state.must_grow:
+        if self.must_grow:
             self.store = grown(self.store)
+
+    def _read(self, field: str) -> Any:
+        return self.store.state[field].item()  # Ten times as quick as through `state`.
 
     @property
     def _free(self) -> np.ndarray:
         return self.store.rows[self.state.fixed : self.state.rows]
 
 
-@compiled_scalar
+@compiled
 def _add(store: Store, energy: Energy, rows: np.ndarray) -> int:
-    """Add rows until the store must grow, and return how many."""
+    """How many rows it added: all, unless the store must grow."""
     for i in range(len(rows)):
         store.begin()
-        store.stage_birth(body_of(rows, i, store.forms))
-        energy.commit(store, energy.change(store, math.inf))
+        write_body(store.rows[store.state[0].rows], body_of(rows, i, store.forms))
+        store.state[0].births = 1
+        energy.commit(store, energy.change(store, 0, 1, math.inf))
         if store.state[0].must_grow:
             return i + 1
     return len(rows)

@@ -34,7 +34,7 @@ class DispatchTable:
     """
 
     def __init__(self, parts: Sequence[Any], always: Sequence[Any] = ()) -> None:
-        self._parts = parts  # Their arrays are held by address, and must stay alive.
+        self._given = parts, always  # Their arrays are held by address, and must stay alive.
         every = [(type_key(part), part) for part in (*always, *parts)]
         _types.update({key: numba.typeof(part) for key, part in every if key not in _types})
         keys = list(dict(every))
@@ -44,16 +44,22 @@ class DispatchTable:
         self._numba_type_ = _TableType([_types[key] for key in keys], width)
         self.address = self._rows.ctypes.data
 
+    def __reduce__(self) -> Any:
+        return DispatchTable, self._given  # A copy needs addresses of its own.
+
 
 class Callback:
-    """`function(table of one part, *records)`, for `invoke`. It is compiled apart from its caller."""
+    """`function(table of one part, *records)` for `invoke`, compiled apart from its caller."""
 
     _numba_type_ = _TableType((), 0)
 
     def __init__(self, function: compiled, part: Any, *examples: np.record) -> None:
-        self._table = DispatchTable([part])
+        self._given, self._table = (function, part, *examples), DispatchTable([part])
         self._words = np.array([function.address(self._table, *examples), self._table.address])
         self.address = self._words.ctypes.data
+
+    def __reduce__(self) -> Any:
+        return Callback, self._given
 
 
 @register_model(_TableType)
@@ -150,3 +156,16 @@ def invoke(typing: Any, callback: Any, records: Any) -> Any:
         return value
 
     return types.float64(callback, records), generate
+
+
+@intrinsic
+def span(typing: Any, vector: Any, start: Any, stop: Any) -> Any:
+    """`vector[start:stop]`, without the tests of its ends, which a cheap step would feel."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(vector)(context, builder, values[0])
+        data, length = builder.gep(array.data, [values[1]]), builder.sub(values[2], values[1])
+        populate_array(array, data, [length], array.strides, array.itemsize, None)
+        return array._getvalue()
+
+    return vector(vector, types.intp, types.intp), generate

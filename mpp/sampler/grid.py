@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from mpp.core.compiling import index, part, record
 
 BLOCK = 16
+CACHE_LINE = 64
 CIRCLES = record(x=("f4", BLOCK), y=("f4", BLOCK), radius=("f4", BLOCK), rows=("i4", BLOCK))
 
 
@@ -32,12 +33,6 @@ class Grid(NamedTuple):
         row = min(max(0.0, (y - self.top) * self.per_length), self.filled.shape[0] - 1.0)
         column = min(max(0.0, (x - self.left) * self.per_length), self.filled.shape[1] - 1.0)
         return int(row), int(column)
-
-    def near(self, row: int, column: int, block: int, x: float, y: float, reach: float) -> int:
-        """A bit for each circle of a block that comes within `reach` of the point."""
-        bits = _near(self.blocks[index(row), index(column), index(block)], x, y, reach)
-        used = min(self.filled[index(row), index(column)] - block * BLOCK, BLOCK)
-        return bits & ((1 << used) - 1)
 
     def insert(self, i: int, x: float, y: float, radius: float) -> int:
         """List an object, and return the room left in its cell."""
@@ -66,7 +61,7 @@ class Grid(NamedTuple):
     def find(self, i: int, row: int, column: int) -> tuple[int, int]:
         block = 0
         while True:
-            bits = _named(self.blocks[index(row), index(column), index(block)], i)
+            bits = row_bits(self.blocks[index(row), index(column), index(block)], i)
             if bits:
                 return block, trailing_zeros(bits)
             block += 1
@@ -76,7 +71,7 @@ class Grid(NamedTuple):
 
 
 @intrinsic
-def _near(typing: Any, circles: Any, x: Any, y: Any, reach: Any) -> Any:
+def near_bits(typing: Any, circles: Any, x: Any, y: Any, reach: Any) -> Any:
     """Bit k: (circles.x[k] - x)² + (circles.y[k] - y)² <= (circles.radius[k] + reach)²."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -90,7 +85,7 @@ def _near(typing: Any, circles: Any, x: Any, y: Any, reach: Any) -> Any:
 
 
 @intrinsic
-def _named(typing: Any, circles: Any, i: Any) -> Any:
+def row_bits(typing: Any, circles: Any, i: Any) -> Any:
     """Bit k: circles.rows[k] == i."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -116,21 +111,28 @@ def _bits(builder: Any, flags: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(BLOCK)), ir.IntType(64))
 
 
-def empty_grid(bounds: tuple[float, float, float, float], cell: float, most_cells: float) -> Grid:
-    """A grid over (left, top, right, bottom), with cells of at least this side."""
+def empty_grid(bounds: tuple[float, float, float, float], reach: float, count: float) -> Grid:
+    """A grid over (left, top, right, bottom), for about `count` objects that act within `reach`."""
     left, top, right, bottom = bounds
-    cell = max(cell, math.sqrt((right - left) * (bottom - top) / most_cells))
+    area, most_cells = (right - left) * (bottom - top), max(count / 4, 2**12)
+    # A larger cell spares visits to others, and costs nothing until it outgrows its first block.
+    cell = min(max(reach, math.sqrt(BLOCK * area / count)), 1.5 * reach)
+    cell = max(cell, math.sqrt(area / most_cells))
     shape = [round(min(max(1, side / cell), most_cells)) for side in (bottom - top, right - left)]
     slack = 1e-6 * max(cell, *map(abs, bounds))
-    return Grid(
-        np.zeros((*shape, 1), CIRCLES), np.zeros(shape, np.int32), left, top, 1 / cell, slack
-    )
+    return Grid(_aligned((*shape, 1)), np.zeros(shape, np.int32), left, top, 1 / cell, slack)
 
 
 def with_room(grid: Grid, room: int) -> Grid:
     """The same grid, with this many free slots in every cell."""
     if grid.filled.max() + room <= grid.blocks.shape[2] * BLOCK:
         return grid
-    blocks = np.zeros((*grid.filled.shape, grid.blocks.shape[2] * 5 // 4 + 1), CIRCLES)
+    blocks = _aligned((*grid.filled.shape, grid.blocks.shape[2] * 5 // 4 + 1))
     blocks[..., : grid.blocks.shape[2]] = grid.blocks
     return grid._replace(blocks=blocks)
+
+
+def _aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """Empty blocks, each of whose fields fills one cache line."""
+    memory = np.zeros(math.prod(shape) * CIRCLES.itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, CIRCLES, memory, offset=-memory.ctypes.data % CACHE_LINE)

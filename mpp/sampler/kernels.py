@@ -14,21 +14,21 @@ from mpp.core.compiling import index, inlined, part, record, require
 from mpp.core.errors import InputError
 from mpp.core.random import Random
 from mpp.sampler.curved import CircleSplit, Pivot, Split, Suggested, wrapped
-from mpp.sampler.dispatch import DispatchTable, call
+from mpp.sampler.dispatch import DispatchTable, call, span
 from mpp.sampler.reference import Reference
-from mpp.sampler.store import MOST_CHANGED, Store
-from mpp.sampler.transforms import Transform, diagonal_linear, linear
+from mpp.sampler.store import MOST_CHANGED, Store, write_body
+from mpp.sampler.transforms import DiagonalAffine, Transform, diagonal_linear, linear
 from mpp.sampler.variates import NULL, Variate, raster, step
 from mpp.sampler.views import NOTHING, NeighbourView, View
 from mpp.shapes.body import make_body
 from mpp.shapes.families import Shape
 
 SELECTION_SIZE = 4096
+# Objects that die and are born, the parameters of each of those, and the length of (θ, w).
+Sizes = tuple[int, int, int, int, int]
 SIDE = record(objects="i8", kind="i8", local="i8", each="i8", dimension="i8", selection_ratio="f8")
 
 # One of each built-in part that the default moves use, so that all their mixes share one compile.
-_VIEWS = NOTHING, NeighbourView()
-_VARIATES = NULL, step(1), raster(np.ones(1))
 _TRANSFORMS = (
     diagonal_linear([1]),
     linear([[1]]),
@@ -37,6 +37,7 @@ _TRANSFORMS = (
     CircleSplit(1.0),
     Suggested((1.0, 1.0), np.ones((1, 1, 1), np.float32), np.ones(1), np.ones(1)),
 )
+_BUILT_IN = (NOTHING, NeighbourView()), (NULL, step(1), raster(np.ones(1))), _TRANSFORMS
 
 
 @dataclass(frozen=True)
@@ -77,13 +78,20 @@ class Proposer(NamedTuple):
     views: DispatchTable
     variates: DispatchTable
     transforms: DispatchTable
-    vectors: np.ndarray  # Scratch for (θ, w) and (θ′, w′).
+    source: np.ndarray  # Scratch for (θ, w), and
+    target: np.ndarray  # for (θ′, w′).
 
     def side_of(self, u: float) -> int:
         return self.selection[index(int(u * len(self.selection)))]
 
-    def propose(self, side: int, store: Store, reference: Reference, random: Random) -> float:
-        """Stage a change in the store, and return its Green ratio; 0 if it is impossible.
+    def sizes(self, side: int) -> Sizes:
+        old, new = self.sides[index(side)], self.sides[index(side ^ 1)]
+        return old.objects, new.objects, old.each, new.each, old.dimension
+
+    def propose(
+        self, side: int, sizes: Sizes, store: Store, reference: Reference, random: Random
+    ) -> float:
+        """The Green ratio of a change, which it stages in the store; 0 if it is impossible.
 
             R = π(X′)/π(X) · q′ J′ φ′(w′) / (q J φ(w)) · |det ∂(θ′, w′)/∂(θ, w)|
 
@@ -93,14 +101,15 @@ class Proposer(NamedTuple):
         """
         back, state = side ^ 1, store.state[0]
         old, new = self.sides[index(side)], self.sides[index(back)]
+        deaths, births, old_each, new_each, size = sizes
         store.begin()
-        there = call(self.views, side, "pick", (store, random)) if old.objects else 1.0
+        there = call(self.views, side, "pick", (store, random)) if deaths else 1.0
         if not there:
             return 0.0
-        source, target = self.vectors[0, : old.dimension], self.vectors[1, : old.dimension]
-        for k in range(old.objects):
-            _read(store.rows[index(state.dead[k])], old, source, k * old.each)
-        drawn = source[old.objects * old.each :]
+        source, target = span(self.source, 0, size), span(self.target, 0, size)
+        for k in range(deaths):
+            _read(store.rows[index(state.dead[index(k)])], old, source, k * old_each, old_each)
+        drawn = span(source, deaths * old_each, size)
         if len(drawn):
             call(self.variates, side, "draw", (random, drawn))
             there *= call(self.variates, side, "density", (drawn,))
@@ -109,56 +118,73 @@ class Proposer(NamedTuple):
             call(self.transforms, side >> 1, "inverse", (source, target))
         else:
             call(self.transforms, side >> 1, "apply", (source, target))
-        left_over = target[new.objects * new.each :]
+        left_over = span(target, births * new_each, size)
         ratio = call(self.variates, back, "density", (left_over,)) if len(left_over) else 1.0
         if not ratio:
             return 0.0
-        for k in range(new.objects):
-            if not _stage(store, reference, new, target, k * new.each):
+        for k in range(births):
+            born = store.rows[index(state.rows + k)]
+            if not _write(born, new, target, k * new_each, new_each, reference, store.forms):
                 return 0.0
-        jacobian = call(
-            self.transforms, side >> 1, "abs_jacobian", (target if side & 1 else source,)
-        )
-        ratio *= old.selection_ratio * (
-            call(self.views, back, "pick_back", (store,)) if new.objects else 1.0
-        )
+        state.births = births
+        point = target if side & 1 else source
+        jacobian = call(self.transforms, side >> 1, "abs_jacobian", (point,))
+        ratio *= old.selection_ratio
+        if births:
+            ratio *= call(self.views, back, "pick_back", (store,))
 
-        shared = min(old.objects, new.objects) if old.kind == new.kind else 0
-        if new.objects > shared:
-            ratio *= reference.growth(new.kind, store.counts[index(new.kind)], new.objects - shared)
-        if old.objects > shared:
-            lost = old.objects - shared
+        shared = min(deaths, births) if old.kind == new.kind else 0
+        gained, lost = births - shared, deaths - shared
+        if gained:
+            ratio *= reference.growth(new.kind, store.counts[index(new.kind)], gained)
+        if lost:
             there *= reference.growth(old.kind, store.counts[index(old.kind)] - lost, lost)
         return ratio / (there * jacobian) if side & 1 else ratio * jacobian / there
 
 
 @inlined
-def _read(row: Any, side: Any, vector: np.ndarray, at: int) -> None:
+def _read(row: Any, side: Any, vector: np.ndarray, at: int, each: int) -> None:
     cos, sin = (row.cos, row.sin) if side.local else (1.0, 0.0)
     vector[index(at)] = row.x * cos + row.y * sin
     vector[index(at + 1)] = row.y * cos - row.x * sin
     vector[index(at + 2)] = row.a
-    if side.each > 3:
+    if each > 3:
         vector[index(at + 3)], vector[index(at + 4)] = row.b, row.angle
         if at:
             vector[index(at + 4)] = vector[4] + wrapped(row.angle - vector[4])
 
 
 @inlined
-def _stage(store: Store, reference: Reference, side: Any, vector: np.ndarray, at: int) -> bool:
+def _write(
+    row: Any,
+    side: Any,
+    vector: np.ndarray,
+    at: int,
+    each: int,
+    reference: Reference,
+    forms: np.ndarray,
+) -> bool:
     """The inverse of `_read`; false if the reference does not allow the object."""
     x, y, a = vector[index(at)], vector[index(at + 1)], vector[index(at + 2)]
-    b, angle = a, 0.0
-    if side.each > 3:
+    if each > 3:
         b, angle = vector[index(at + 3)], vector[index(at + 4)]
         angle -= 2 * math.pi * np.floor(angle / (2 * math.pi))
-    if not reference.allows(side.kind, a, b):
+        allowed = reference.allows(side.kind, a, b)
+    else:
+        b, angle, allowed = a, 0.0, reference.allows_radius(side.kind, a)
+    if not allowed:
         return False
-    store.stage_birth(make_body(x, y, a, b, angle, side.kind, store.forms))
-    row = store.rows[index(store.state[0].rows + store.state[0].births - 1)]
+    write_body(row, make_body(x, y, a, b, angle, side.kind, forms))
     if side.local:
         row.x, row.y = x * row.cos - y * row.sin, x * row.sin + y * row.cos
     return reference.holds(row.x, row.y)
+
+
+def only_births_and_deaths(kernels: Sequence[Kernel]) -> bool:
+    """Whether the one kernel is a birth from a box, and its death."""
+    first, *others = kernels
+    sizes = first.view0.objects, first.view1.objects, first.variate1.dimension
+    return not others and sizes == (0, 1, 0) and isinstance(first.transform, DiagonalAffine)
 
 
 def proposer_of(kernels: Sequence[Kernel], shapes: Sequence[Shape]) -> Proposer:
@@ -168,15 +194,14 @@ def proposer_of(kernels: Sequence[Kernel], shapes: Sequence[Shape]) -> Proposer:
     entries = np.maximum(1, np.round(SELECTION_SIZE * shares / shares.sum())).astype(int)
     sides = np.array([side for kernel in kernels for side in _sides(kernel, shapes)], dtype=SIDE)
     sides["selection_ratio"] = entries[np.arange(len(sides)) ^ 1] / entries
+    views, variates, transforms = ((), (), ()) if only_births_and_deaths(kernels) else _BUILT_IN
     return Proposer(
         sides,
         np.repeat(np.arange(len(sides), dtype=np.int16), entries),
-        DispatchTable([view for k in kernels for view in (k.view0, k.view1)], _VIEWS),
-        DispatchTable(
-            [variate for k in kernels for variate in (k.variate0, k.variate1)], _VARIATES
-        ),
-        DispatchTable([kernel.transform for kernel in kernels], _TRANSFORMS),
-        np.zeros((2, sides["dimension"].max())),
+        DispatchTable([view for k in kernels for view in (k.view0, k.view1)], views),
+        DispatchTable([each for k in kernels for each in (k.variate0, k.variate1)], variates),
+        DispatchTable([kernel.transform for kernel in kernels], transforms),
+        *np.zeros((2, sides["dimension"].max())),
     )
 
 

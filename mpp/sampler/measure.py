@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from energies.algebra import Term, as_term
-from mpp.core.compiling import compiled, compiled_scalar, part
+from mpp.core.compiling import compiled, part
 from mpp.sampler.dispatch import Callback, DispatchTable, call, invoke
 from mpp.sampler.store import ROW, read_body, write_body
 from mpp.shapes.body import body_of
@@ -65,7 +65,7 @@ def _values(term: Callback, objects: Objects, pairs: np.ndarray) -> np.ndarray:
     return values
 
 
-@compiled_scalar
+@compiled
 def _measure(
     term: Callback,
     objects: np.ndarray,

@@ -31,6 +31,9 @@ class Reference(NamedTuple):
     def allows(self, kind: int, a: float, b: float) -> bool:
         return allows(self.limits[index(kind)], a, b)
 
+    def allows_radius(self, kind: int, radius: float) -> bool:
+        return self.limits[index(kind), 0, 0] < radius <= self.limits[index(kind), 0, 1]
+
     def growth(self, kind: int, count: int, gain: int) -> float:
         """The factor on π when one shape, with `count` objects, gains one or two."""
         factor = (count + 1) * self.densities[index(kind)]

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mpp.core.compiling import compiled_scalar, index
+from mpp.core.compiling import compiled, index, inlined
 from mpp.core.errors import InputError
 from mpp.core.random import Random, Seed
 from mpp.sampler.acceptance import RULES, Metropolis, Rule, checked
 from mpp.sampler.configuration import Configuration
 from mpp.sampler.dispatch import DispatchTable, call
 from mpp.sampler.energy import Energy
-from mpp.sampler.kernels import Kernel, Proposer, proposer_of
+from mpp.sampler.kernels import Kernel, Proposer, Sizes, only_births_and_deaths, proposer_of
 from mpp.sampler.moves import default_kernels
 from mpp.sampler.process import Process
 from mpp.sampler.reference import Reference, reference_of
@@ -33,12 +33,15 @@ class Sampler:
         self.process, self.rule = process, checked(acceptance)
         self.kernels = tuple(default_kernels(process) if kernels is None else kernels)
         self.tally = np.zeros((len(self.kernels), 2), np.int64)  # Proposed, accepted.
+        proposer = proposer_of(self.kernels, process.shapes)
+        unrolled = only_births_and_deaths(self.kernels)
         self._parts = (
-            proposer_of(self.kernels, process.shapes),
+            proposer,
             reference_of(process),
             DispatchTable([self.rule], always=[rule() for rule in RULES.values()]),
             Random.seeded(seed),
             self.tally,
+            (0,) * self.kernels[0].variate0.dimension if unrolled else None,
         )
         self._advance: Callable[..., int] | None = None
 
@@ -59,7 +62,7 @@ class Sampler:
             args = configuration.store, configuration.terms, *self._parts, temperatures
             self._advance = self._advance or _advance.specialise(*args)
             taken = self._advance(*args)
-            if configuration.state.must_grow:
+            if configuration.must_grow:
                 refuse_runaway(configuration, temperatures[taken - 1])
                 configuration.make_room()
             temperatures = temperatures[taken:]
@@ -67,7 +70,7 @@ class Sampler:
                 return
 
 
-@compiled_scalar
+@compiled
 def _advance(
     store: Store,
     energy: Energy,
@@ -76,22 +79,44 @@ def _advance(
     rule: DispatchTable,
     random: Random,
     tally: np.ndarray,
+    parameters: tuple | None,
     temperatures: np.ndarray,
 ) -> int:
-    """Take steps until the store must grow, and return how many."""
+    """How many steps it took: all, unless the store must grow.
+
+    For a chain of births and deaths alone, `parameters` has an entry for each parameter of an
+    object. Its length is part of its type, so the compiler knows every size and unrolls the step.
+    """
+    parts = store, energy, proposer, reference, rule, random
     coming = proposer.side_of(random.peek())
     for step in range(len(temperatures)):
         random.next_step()
         # A step ahead, so that the processor knows its way as soon as it gets here.
         side, coming = coming, proposer.side_of(random.peek())
         tally[index(side >> 1), 0] += 1
-        ratio = proposer.propose(side, store, reference, random)
-        if ratio > 0:
-            budget = call(rule, 0, "budget", (random.uniform(), ratio, temperatures[step]))
-            change = energy.change(store, budget)
-            if change <= budget and math.isfinite(change):
-                energy.commit(store, change)
-                tally[index(side >> 1), 1] += 1
-                if store.state[0].must_grow:
-                    return step + 1
+        if parameters is None:
+            change = _attempt(parts, side, proposer.sizes(side), temperatures[step])
+        else:
+            n = len(parameters)
+            if side & 1:
+                change = _attempt(parts, 1, (1, 0, n, n, n), temperatures[step])
+            else:
+                change = _attempt(parts, 0, (0, 1, n, n, n), temperatures[step])
+        if math.isfinite(change):
+            energy.commit(store, change)
+            tally[index(side >> 1), 1] += 1
+            if store.state[0].must_grow:
+                return step + 1
     return len(temperatures)
+
+
+@inlined
+def _attempt(parts: tuple, side: int, sizes: Sizes, temperature: float) -> float:
+    """ΔU of a proposed change if the rule accepts it, or else ∞."""
+    store, energy, proposer, reference, rule, random = parts
+    ratio = proposer.propose(side, sizes, store, reference, random)
+    if not ratio > 0:
+        return math.inf
+    budget = call(rule, 0, "budget", (random.uniform(), ratio, temperature))
+    change = energy.change(store, sizes[0], sizes[1], budget)
+    return change if change <= budget else math.inf

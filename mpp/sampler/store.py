@@ -9,10 +9,11 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from mpp.core.compiling import index, inlined, part, record
-from mpp.sampler.grid import BLOCK, Grid, with_room
+from mpp.sampler.grid import BLOCK, Grid, near_bits, row_bits, with_room
 from mpp.shapes.body import Body
 
 MOST_CHANGED = 2
+ALL = -1  # As the `most` links to find.
 GEOMETRY = dict.fromkeys(("x", "y", "a", "b", "angle", "cos", "sin", "radius"), "f8")
 ROW = record(**GEOMETRY, unary="f8", pairs="f8", kind="i4", degree="i4")
 LINK = record(first="i4", second="i4", energy="f8")
@@ -39,6 +40,7 @@ def read_body(row: Any, forms: np.ndarray) -> Body:
 def write_body(row: Any, body: Body) -> None:
     row.x, row.y, row.a, row.b, row.angle = body.x, body.y, body.a, body.b, body.angle
     row.cos, row.sin, row.radius, row.kind = body.cos, body.sin, body.radius, body.kind
+    row.pairs, row.degree = 0.0, 0
 
 
 @part
@@ -58,46 +60,41 @@ class Store(NamedTuple):
 
     def stage_death(self, i: int) -> None:
         state = self.state[0]
-        state.dead[state.deaths] = i
+        state.dead[index(state.deaths)] = i
         state.deaths += 1
 
-    def stage_birth(self, body: Body) -> None:
-        state = self.state[0]
-        row = self.rows[index(state.rows + state.births)]
-        write_body(row, body)
-        row.pairs, row.degree = 0.0, 0
-        state.births += 1
+    def link(self, term: Any, gap: float, i: int, total: float, limit: float, most: int) -> float:
+        """`total` plus the term between row i and each object within `gap` that is not dying.
 
-    def link(
-        self, term: Any, gap: float, i: int, skip: tuple[int, int], total: float, limit: float
-    ) -> float:
-        """Add to `total` the term between row i and each object within `gap` of it, but `skip`.
-
-        Pairs that count are appended to `links`. The sum stops once it exceeds `limit`, and its
-        own cell comes first, where that is likeliest.
+        Pairs that count are appended to `links`. It stops once the sum exceeds `limit`, which is
+        likeliest in the row's own cell, or once it has found the `most` that there can be.
         """
         grid, state, body = self.grid, self.state[0], self.rows[index(i)]
-        reach = body.radius + gap + grid.slack
-        span = reach + state.largest
+        gap += grid.slack
+        span = body.radius + gap + state.largest
         top, left = grid.cell(body.x - span, body.y - span)
         bottom, right = grid.cell(body.x + span, body.y + span)
         row, column = grid.cell(body.x, body.y)
         for _ in range((bottom - top + 1) * (right - left + 1)):
-            for block in range((grid.filled[index(row), index(column)] + BLOCK - 1) >> 4):
-                near = grid.near(row, column, block, body.x, body.y, reach)
+            used = grid.filled[index(row), index(column)]
+            for block in range((used >> 4) + 1):  # A cell always has room, and so this block.
+                circles = grid.blocks[index(row), index(column), index(block)]
+                near = near_bits(circles, body.x, body.y, body.radius + gap)
+                near &= ~(row_bits(circles, state.dead[0]) | row_bits(circles, state.dead[1]))
+                near &= (1 << min(used - block * BLOCK, BLOCK)) - 1
                 while near:
-                    j = grid.blocks[index(row), index(column), index(block)].rows[
-                        index(trailing_zeros(near))
-                    ]
+                    j = circles.rows[index(trailing_zeros(near))]
                     near &= near - 1
-                    if (j != skip[0]) & (j != skip[1]):
-                        energy = term.binary(body, self.rows[index(j)])
-                        total += energy
-                        if total > limit:
-                            return total
+                    energy = term.binary(body, self.rows[index(j)])
+                    total += energy
+                    if total > limit:
+                        return total
+                    if energy:
                         link = self.links[index(state.links)]
                         link.first, link.second, link.energy = i, j, energy
-                        state.links += energy != 0
+                        state.links += 1
+                        if state.links == most:
+                            return total
             wraps = column == right
             column = left if wraps else column + 1
             row = (top if row == bottom else row + 1) if wraps else row
@@ -107,11 +104,12 @@ class Store(NamedTuple):
         """Add the `links` to the cached sums at both ends, or take them off; then clear them."""
         state = self.state[0]
         for k in range(state.links):
-            link = self.links[k]
-            for end in (link.first, link.second):
-                row = self.rows[index(end)]
-                row.degree += sign
-                row.pairs = row.pairs + sign * link.energy if row.degree else 0.0
+            link = self.links[index(k)]
+            first, second = self.rows[index(link.first)], self.rows[index(link.second)]
+            first.degree, second.degree = first.degree + sign, second.degree + sign
+            # An object with no links is rid of the rounding errors of its sum.
+            first.pairs = (first.pairs + sign * link.energy) * (first.degree != 0)
+            second.pairs = (second.pairs + sign * link.energy) * (second.degree != 0)
         state.links = 0
 
     def commit(self) -> None:
@@ -120,7 +118,7 @@ class Store(NamedTuple):
         for _ in range(state.births):
             born = self.rows[index(state.rows)]
             state.must_grow |= grid.insert(state.rows, born.x, born.y, born.radius) < MOST_CHANGED
-            self.counts[born.kind] += 1
+            self.counts[index(born.kind)] += 1
             state.rows += 1
             state.largest = max(state.largest, born.radius)
         state.must_grow |= state.rows + MOST_CHANGED > len(self.rows)
@@ -132,7 +130,7 @@ class Store(NamedTuple):
     def remove(self, i: int) -> None:
         """The last row takes the place of row i."""
         grid, state, dead = self.grid, self.state[0], self.rows[index(i)]
-        self.counts[dead.kind] -= 1
+        self.counts[index(dead.kind)] -= 1
         grid.remove(i, dead.x, dead.y)
         state.rows -= 1
         if i != state.rows:

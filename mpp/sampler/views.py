@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from mpp.core.compiling import called, index, part
 from mpp.core.random import Random
-from mpp.sampler.store import Store
+from mpp.sampler.store import ALL, Store
 
 View = Any
 
@@ -84,7 +84,7 @@ class NeighbourView(NamedTuple):
 def _neighbours(view: NeighbourView, store: Store, i: int) -> int:
     """Count the neighbours of row i that are not dying, and leave them in `store.links`."""
     state = store.state[0]
-    count = store.link(view, view.gap, i, (state.dead[0], state.dead[1]), 0.0, math.inf)
+    count = store.link(view, view.gap, i, 0.0, math.inf, ALL)
     state.links = 0
     return int(count)
 

@@ -123,7 +123,7 @@ class Body(NamedTuple):
 @inlined
 def make_body(x: float, y: float, a: float, b: float, angle: float, kind: int, forms: Any) -> Body:
     cos, sin = (math.cos(angle), math.sin(angle)) if angle else (1.0, 0.0)
-    radius, form = max(a, b), forms[kind]
+    radius, form = max(a, b), forms[np.uint64(kind)]
     if not form["round"]:
         corners, square = form["corners"], 0.0
         for k in range(form["sides"]):

@@ -33,25 +33,28 @@ def lens_area(r: float, s: float, squared_distance: float) -> float:
     """The area shared by two discs of radii r and s."""
     if squared_distance >= (r + s) ** 2:
         return 0.0
-    if squared_distance <= (r - s) ** 2:
-        return math.pi * min(r, s) ** 2
-    # In this order, the division and the root need not wait for each other.
-    excess, scale = r * r - s * s, 0.5 / (squared_distance * r * s) * math.sqrt(squared_distance)
-    first = _segment((squared_distance + excess) * s * scale)
-    return r * r * first + s * s * _segment((squared_distance - excess) * r * scale)
+    # A disc within the other needs no case of its own, which the processor could not predict.
+    squared_distance = max(squared_distance, 1e-30 * r * s)
+    excess = r * r - s * s
+    first = _segment(r, squared_distance + excess, squared_distance)
+    return first + _segment(s, squared_distance - excess, squared_distance)
 
 
 @inlined
-def _segment(foot: float) -> float:
-    """The area of the unit disc beyond a line at the signed distance `foot` from its centre."""
-    depth = max(0.0, 1 - abs(foot))
+def _segment(radius: float, foot: float, squared_distance: float) -> float:
+    """The area of a disc beyond the line that lies `foot` / (2 distance) from its centre."""
+    # In this order, few operations wait for the division and the roots.
+    depth = abs(foot) / (2 * radius * squared_distance) * math.sqrt(squared_distance)
+    depth = max(0.0, 1 - depth)
     square = depth * depth
     fourth, c = square * square, SEGMENT
     low = c[0] + c[1] * depth + (c[2] + c[3] * depth) * square
     middle = c[4] + c[5] * depth + (c[6] + c[7] * depth) * square
     high = c[8] + c[9] * depth + (c[10] + c[11] * depth) * square
-    area = depth * (low + (middle + high * fourth) * fourth) * math.sqrt(depth)
-    return math.pi * (foot < 0) + math.copysign(area, foot + 0.0)
+    series = (
+        math.copysign(radius * radius, foot) * depth * (low + (middle + high * fourth) * fourth)
+    )
+    return series * math.sqrt(depth) + math.pi * radius * radius * (foot < 0)
 
 
 @called

@@ -111,20 +111,25 @@ def deformed(b, q):
     return min(b ** (1 / (1 - q)), 1) if b > 0 else float(q > 1)
 
 
-def test_foreseen_draws_come_true_however_many_are_drawn_meanwhile():
-    random = Random.seeded(5)
-    foreseen = [random.foresee(2, draw) for draw in (1, 2)]
-    random.next_step()
-    others = [random.uniform() for _ in range(7)]
-    random.next_step()
-    assert [random.uniform(), random.uniform()] == foreseen
-    assert not set(others) & set(foreseen)
+def test_the_draws_of_a_step_do_not_depend_on_how_many_came_before():
+    def second_step(draws_before):
+        random = Random.seeded(5)
+        before = [random.uniform() for _ in range(draws_before)]
+        peeked = random.peek()
+        random.next_step()
+        return before, [peeked, random.uniform(), random.uniform()]
+
+    before, draws = second_step(7)
+    assert draws == second_step(0)[1]
+    assert len({*before, *draws}) == 10
 
 
 def test_the_draws_of_neighbouring_steps_are_uniform_and_independent():
-    random = Random.seeded(0)
-    draws = np.array([[random.foresee(step, k) for k in (0, 1)] for step in range(20_000)])
-    cells = np.histogramdd(draws.reshape(-1, 4), bins=4, range=[(0, 1)] * 4)[0]
+    random, draws = Random.seeded(0), []
+    for _ in range(20_000):
+        random.next_step()
+        draws += [random.uniform(), random.peek()]
+    cells = np.histogramdd(np.reshape(draws, (-1, 4)), bins=4, range=[(0, 1)] * 4)[0]
     assert stats.chisquare(cells.ravel()).pvalue > 1e-3
 
 
