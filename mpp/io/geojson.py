@@ -13,6 +13,7 @@ import shapely.affinity
 
 from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
+from mpp.io.planes import Located, depth_and_time
 from mpp.io.scale import EDGE, Scale
 from mpp.io.tables import Columns, batches
 
@@ -21,10 +22,17 @@ DEGREE_DECIMALS = 9  # A tenth of a millimetre: drone pictures have pixels of a 
 
 
 def write_geojson(
-    path: Path, polygons: Iterable[np.ndarray], columns: Columns, scale: Scale
+    path: Path,
+    polygons: Iterable[np.ndarray],
+    columns: Columns,
+    scale: Scale,
+    image: Located | None = None,
 ) -> None:
-    """A feature for each row of `columns`. The polygons come in batches."""
-    geometries = chain.from_iterable(_geometries(batch, scale) for batch in polygons)
+    """A feature for each row of `columns`, on the plane of `image`. Polygons come in batches."""
+    z, t = (max(k - 1, 0) for k in depth_and_time(image)) if image else (0, 0)
+    # QuPath looks for the plane in the geometry, and takes the first if there is none.
+    plane = f',"plane":{{"c":-1,"z":{z},"t":{t}}}' if (z or t) and not scale.crs else ""
+    geometries = chain.from_iterable(_geometries(batch, scale, plane) for batch in polygons)
     with atomic(path) as draft, draft.open("wb") as file:
         file.write(b'{"type":"FeatureCollection","generator":"mpp","features":[')
         for k, (geometry, row) in enumerate(zip(geometries, _rows(columns), strict=True)):
@@ -46,13 +54,14 @@ def _for_qupath(row: dict[str, Any]) -> dict[str, Any]:
     return {"objectType": "detection", "name": str(row["id"]), "measurements": numbers}
 
 
-def _geometries(polygons: np.ndarray, scale: Scale) -> list[msgspec.Raw]:
+def _geometries(polygons: np.ndarray, scale: Scale, plane: str) -> list[msgspec.Raw]:
     if scale.crs:
         placed, decimals = _in_degrees(polygons, scale), DEGREE_DECIMALS
     else:
         placed, decimals = shapely.transform(polygons, lambda xy: xy + EDGE), PIXEL_DECIMALS
     rounded = shapely.transform(placed, lambda xy: xy.round(decimals))
-    return list(map(msgspec.Raw, shapely.to_geojson(shapely.orient_polygons(rounded))))
+    texts = shapely.to_geojson(shapely.orient_polygons(rounded))
+    return [msgspec.Raw(f"{text[:-1]}{plane}}}") for text in texts]
 
 
 def _in_degrees(polygons: np.ndarray, scale: Scale) -> np.ndarray:

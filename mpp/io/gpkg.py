@@ -1,4 +1,4 @@
-"""GeoPackage, in the image's coordinate system, or in QuPath's pixels if it has none."""
+"""GeoPackage, in the image's map coordinates, or in QuPath's pixels if it lies on no map."""
 
 import shutil
 import threading
@@ -14,7 +14,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from mpp.io.atomic import atomic
-from mpp.io.scale import EDGE, Scale
+from mpp.io.scale import Scale
 from mpp.io.tables import Columns
 
 DATE_OPTION, FIXED_DATE = "OGR_CURRENT_DATE", "2000-01-01T00:00:00.000Z"
@@ -27,7 +27,7 @@ def write_gpkg(path: Path, polygons: Iterable[np.ndarray], columns: Columns, sca
     """One layer, `objects`, with a feature for each row of `columns`. Polygons come in batches."""
     wkb, multi = [], False
     for batch in polygons:
-        placed = shapely.transform(batch, scale.to_map if scale.crs else lambda xy: xy + EDGE)
+        placed = shapely.transform(batch, scale.to_map)
         multi |= shapely.GeometryType.MULTIPOLYGON in shapely.get_type_id(batch)
         wkb += shapely.to_wkb(placed).tolist()
     # Built elsewhere: pyogrio takes a "!" in a path for an archive, and network drives refuse

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import rasterio.warp
 from rasterio._err import CPLE_BaseError
+from rasterio.crs import CRS
 
 from mpp.core.errors import InputError
 
@@ -37,6 +38,12 @@ def reproject(points: np.ndarray, source: str, target: str) -> np.ndarray:
     if not np.isfinite(moved).all():
         raise InputError("Coordinates lie outside their coordinate system. Check the CRS.")
     return moved
+
+
+def full_turn(crs: str) -> float | None:
+    """360 degrees in the system's own unit, if it has longitudes."""
+    system = CRS.from_user_input(crs)
+    return 2 * np.pi / system.units_factor[1] if system.is_geographic else None
 
 
 def _geocentric(wkt: str) -> str:

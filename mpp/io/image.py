@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from mpp.core.errors import InputError, suggest
-from mpp.io.masks import Mask, open_mask
-from mpp.io.raster import RGB, Box, Pixels, Raster, blocks, decoding, slices
-from mpp.io.readers import open_raster
+from mpp.core.errors import InputError
+from mpp.io.channel_files import ChannelFiles, Channels
+from mpp.io.choosing import find_channel, layer_groups, no_channel
+from mpp.io.mask_files import open_masks
+from mpp.io.masks import Mask
+from mpp.io.raster import RGB, Box, Pixels, Raster, blocks, decoding, slices, warn_once
+from mpp.io.readers import open_series
 from mpp.io.scale import Scale
+from mpp.io.stains import STAINS, Stained
 
 Source = str | Path | np.ndarray
 
-PROJECTIONS = ("max", "mean")
 # Larger values stand for "no data", often without saying so, and overflow sums in float32.
 LARGEST_VALUE = 1e37
 
@@ -23,9 +26,12 @@ LARGEST_VALUE = 1e37
 class Image:
     """A plane, or a projection of several, with the channels to search and the area to search in.
 
-    plane    which of the file's `planes` this is, from 1; projected planes count as one
-    layers   the raster's planes that make it up, from 0
-    channel  the name of the one channel to search, or None for all
+    plane     which of the file's `planes` this is, from 1; projected planes count as one
+    series    which of its series or stage positions, from 1; 0 if it has only one
+    layers    the raster's planes that make it up, from 0
+    channel   the name of the one channel to search, or None for all
+    axes      what the user said that an array holds
+    patterns  what the user said of the files of its channels
     """
 
     raster: Raster
@@ -36,6 +42,9 @@ class Image:
     plane: int = 1
     planes: int = 1
     layers: tuple[int, ...] = (0,)
+    series: int = 0
+    axes: str | None = None
+    patterns: str | None = None
 
     @property
     def path(self) -> Path | None:
@@ -60,20 +69,25 @@ class Image:
     @property
     def channels(self) -> tuple[str, ...]:
         """The names of the bands that `read` gives. Colours come as red, green, blue."""
-        names = self.raster.channels
         if self.channel:
             return (self.channel,)
+        names = (self.raster.raster if isinstance(self.raster, Stained) else self.raster).channels
         return (*RGB, *(n for n in names if n not in RGB)) if set(RGB) <= set(names) else names
 
     @property
     def position(self) -> dict[str, int]:
-        """The plane's depth "Z" and time "T", from 1, where the file names them."""
-        place = np.unravel_index(self.layers[0], [length for _, length in self.raster.stack])
-        return {
-            axis: int(index) + 1
-            for (axis, length), index in zip(self.raster.stack, place, strict=True)
-            if axis in ("T" if self.project else "ZT") and min(length, self.planes) > 1
-        }
+        """The plane's "series", depth "Z" and time "T", from 1, where the file has several."""
+        place = zip(self.raster.stack, self.raster.index(self.layers[0]), strict=True)
+        along = "ZT" if not self.project else "T" if "Z" in dict(self.raster.stack) else ""
+        named = {axis: k + 1 for (axis, length), k in place if axis in along and length > 1}
+        return ({"series": self.series} if self.series else {}) | named
+
+    def with_stains(self) -> "Image":
+        """The image with `STAINS` after its channels in `read_all`, if it has colours."""
+        names = set(self.raster.channels)
+        if not set(RGB) <= names or names & set(STAINS):
+            return self
+        return replace(self, raster=Stained(self.raster))
 
     def with_scale(self, scale: Scale) -> "Image":
         return replace(self, scale=scale)
@@ -89,7 +103,7 @@ class Image:
         return bands, valid
 
     def read_all(self, box: Box | None = None) -> Pixels:
-        """Like `read`, with every channel in the file's order."""
+        """Like `read`, with all of `raster.channels`."""
         top, left, height, width = map(int, box or (0, 0, self.height, self.width))
         first = np.clip((top, left), 0, (self.height - 1, self.width - 1))
         last = np.clip((top + height, left + width), first + 1, (self.height, self.width))
@@ -150,32 +164,53 @@ def open_planes(
     source: Source,
     *,
     channel: str | int | None = None,
+    channels: Channels | None = None,
+    axes: str | None = None,
     project: str | None = None,
     mask: Source | Mask | None = None,
     pixel_size: str | None = None,
     unit: str | None = None,
 ) -> list[Image]:
-    """Each plane of a file or an array.
+    """Each plane of each series of a file, or of an array.
 
-    channel     the one to search, by name or by number from 1; all of them by default
-    project     "max" or "mean" over depth, or over all planes if the file names no depth axis
-    mask        where to search: an image or array that is not 0 there, or a file of polygons
+    channel     the one to search, by name or by number from 1, or a stain; all by default
+    channels    a file for each channel, as "DAPI=*d0.tif,PH3=*d1.tif"; `source` is any of them
+    axes        what an array holds, such as "CYX"
+    project     "max" or "mean" over depth, or over a series' planes if it names no depth axis
+    mask        where to search: an image or array that is not 0 there, a file of polygons, or
+                a folder with one of these for each image
     pixel_size  such as "0.65um"; overrides the file's
     unit        what to measure in, if the pixel size is known; by default its own unit
     """
-    raster = open_raster(source)
-    scale = raster.scale if pixel_size is None else raster.scale.with_pixel_size(pixel_size)
-    image = Image(
-        raster,
-        scale.in_unit(unit),
-        None if mask is None else open_mask(mask, raster),
-        None if channel is None else _channel_named(str(channel), raster),
-        project,
-    )
-    groups = _layer_groups(raster, project)
+    if channels is None:
+        rasters, patterns = open_series(source, axes=axes), None
+        names = list(rasters[0].files[:1])
+    else:
+        files = ChannelFiles(channels)
+        rasters, patterns = files.open(source, axes), str(files)
+        names = [*rasters[0].files, files.shared_name(rasters[0].files[0])]
+    views = [(raster, groups) for raster in rasters for groups in layer_groups(raster, project)]
+    total = sum(len(groups) for _, groups in views)
+    images: list[Image] = []
+    for series, (raster, groups) in enumerate(views, int(len(views) > 1)):
+        scale = raster.scale if pixel_size is None else raster.scale.with_pixel_size(pixel_size)
+        image = Image(
+            raster,
+            scale.in_unit(unit),
+            project=project,
+            planes=total,
+            series=series,
+            axes=axes,
+            patterns=patterns,
+        )
+        for layers in groups:
+            images.append(replace(image, plane=len(images) + 1, layers=tuple(layers)))
+    if channel is not None:
+        images = _searching(str(channel), images)
+    if mask is None:
+        return images
     return [
-        replace(image, plane=number, planes=len(groups), layers=tuple(layers))
-        for number, layers in enumerate(groups, 1)
+        replace(i, mask=m) for i, m in zip(images, open_masks(mask, images, names), strict=True)
     ]
 
 
@@ -188,42 +223,31 @@ def open_image(source: Source | Image, *, plane: int | None = None, **reading: A
             raise InputError(f"{source.name} is open already. Say how to read it when opening it.")
         return source
     planes = open_planes(source, **reading)
-    if plane is None and len(planes) == 1:
-        return planes[0]
-    if plane is None or not 1 <= plane <= len(planes):
+    chosen = [image for image in planes if plane in (None, image.plane)]
+    if len(chosen) != 1:
+        hint = "" if planes[0].path else " If they are channels, say so with axes='CYX'."
         raise InputError(
-            f"{planes[0].name} has {len(planes)} plane(s). Choose a plane from 1 to {len(planes)}, "
-            "or project them. The channels of an array go on its last axis."
+            f"{planes[0].name} has {len(planes)} plane(s). Choose a plane from {planes[0].plane} "
+            f"to {planes[-1].plane}, or project them.{hint}"
         )
-    return planes[plane - 1]
+    return chosen[0]
 
 
-def _channel_named(channel: str, raster: Raster) -> str:
-    names, word = raster.channels, channel.strip().casefold()
-    if channel in names:
-        return channel
-    if matches := [name for name in names if name.casefold() == word]:
-        return matches[0]
-    if word.isdecimal() and 1 <= int(word) <= len(names):
-        return names[int(word) - 1]
-    raise InputError(
-        f"{raster.name} has no channel {channel!r}. Give a number from 1 to {len(names)} "
-        f"or a name: {', '.join(names)}."
-    )
-
-
-def _layer_groups(raster: Raster, project: str | None) -> list[list[int]]:
-    """The raster's planes, grouped by the image that they go into."""
-    layers = np.arange(raster.planes)
-    if project is None:
-        return layers[:, None].tolist()
-    if project not in PROJECTIONS:
-        raise InputError(f"{project!r} is not a projection. {suggest(project, PROJECTIONS)}")
-    axes = [axis for axis, _ in raster.stack]
-    if "Z" not in axes:
-        return [layers.tolist()]
-    grid = np.moveaxis(layers.reshape([n for _, n in raster.stack]), axes.index("Z"), -1)
-    return grid.reshape(-1, grid.shape[-1]).tolist()
+def _searching(channel: str, images: list[Image]) -> list[Image]:
+    """The planes that have the channel, set to search it. An overview beside them may not."""
+    found = {
+        raster: find_channel(channel, raster) for raster in dict.fromkeys(i.raster for i in images)
+    }
+    kept = [replace(i, raster=hit[0], channel=hit[1]) for i in images if (hit := found[i.raster])]
+    first = images[0]
+    if not kept:
+        raise no_channel(channel, first.raster)
+    if first.path and (lacking := sorted({i.series for i in images if not found[i.raster]})):
+        listed = ", ".join(map(str, lacking))
+        warn_once(
+            first.path, f"series {listed} lack(s) the channel {channel}, and is not searched."
+        )
+    return kept
 
 
 def _placed(values: np.ndarray, shift: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Where to search: an image that is not 0 there, or polygons."""
+"""Where to search: an image that is not 0 there, or regions with names."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,13 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mpp.core.errors import InputError
 from mpp.io.polygons import burn, touching
-from mpp.io.raster import Box, Raster, checksum, decoding
-from mpp.io.readers import existing_file, open_raster
+from mpp.io.raster import Box, Raster, decoding
 from mpp.io.scale import Scale
 
-POLYGON_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".roi", ".zip"}
+POLYGON_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".kmz", ".roi", ".zip"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +19,7 @@ class RasterMask:
 
     raster: Raster
     onto: Scale | None = None
+    plane: int = 0
 
     @property
     def path(self) -> Path | None:
@@ -31,14 +30,19 @@ class RasterMask:
         return self.raster.checksum
 
     def read(self, box: Box) -> np.ndarray:
+        return np.logical_or.reduce(self.values(box) != 0)
+
+    def values(self, box: Box) -> np.ndarray:
+        """The stored bands, with 0 where there is no data."""
         with decoding(self.raster.name):
             if self.onto:
                 from mpp.io.gdal import read_onto
 
-                bands, valid = read_onto(self.raster, self.onto, box)
+                bands, valid = read_onto(self.raster, self.onto, self.plane, box)
             else:
-                bands, valid = self.raster.read(0, box)
-        return valid & ((bands != 0) & ~np.isnan(bands)).any(axis=0)
+                bands, valid = self.raster.read(self.plane, box)
+        bands[~valid | np.isnan(bands)] = 0
+        return bands
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,47 +80,3 @@ class Regions:
 
 
 Mask = RasterMask | Regions
-
-
-def open_mask(source: str | Path | np.ndarray | Mask, image: Raster) -> Mask:
-    """The mask in a file or an array, laid over `image`."""
-    if isinstance(source, Mask):
-        return source
-    if isinstance(source, str | Path) and Path(source).suffix.lower() in POLYGON_SUFFIXES:
-        return _regions(existing_file(source), image)
-    mask = open_raster(source)
-    mask.as_stored = True  # 0 is outside, whatever its colour.
-    if mask.planes > 1:
-        raise InputError(
-            f"The mask {mask.name} has {mask.planes} planes. Give one with a single plane."
-        )
-    same_size = (mask.height, mask.width) == (image.height, image.width)
-    ours, its = image.scale, mask.scale
-    if (
-        ours.crs
-        and its.crs
-        and not (same_size and (ours.crs, ours.transform) == (its.crs, its.transform))
-    ):
-        return RasterMask(mask, ours)
-    if not same_size:
-        raise InputError(
-            f"The mask {mask.name} is {mask.height} x {mask.width} pixels and {image.name} is "
-            f"{image.height} x {image.width}. Give a mask of the same size, or georeference both."
-        )
-    return RasterMask(mask)
-
-
-def _regions(path: Path, image: Raster) -> Regions:
-    import shapely
-
-    from mpp.io.vectors import read_geometries
-
-    frame = shapely.box(-0.5, -0.5, image.width - 0.5, image.height - 0.5)
-    names, geometries = read_geometries(path, image.scale, within=frame.bounds)
-    keep = np.flatnonzero(shapely.area(shapely.intersection(geometries, frame)) > 0)
-    if not len(keep):
-        raise InputError(
-            f"No polygon of the mask {path.name} lies on {image.name}. "
-            "Check that it holds areas, and that both have the right coordinate system."
-        )
-    return Regions([names[k] for k in keep], geometries[keep], path, checksum(path))

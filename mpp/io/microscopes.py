@@ -1,10 +1,12 @@
-"""What instruments and their software record in a TIFF: pixel size, channel names, data bar."""
+"""What instruments and their software record in a TIFF: pixel size, channel names, data bar.
 
-from collections import Counter
+`page` is tifffile's first page of a series, and `pixels` its element of the OME metadata.
+"""
+
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, fromstring
 
-from tifffile import RESUNIT, TiffFile
+from tifffile import RESUNIT
 
 from mpp.io.scale import Scale
 from mpp.io.units import METRES, unit_named
@@ -12,98 +14,150 @@ from mpp.io.units import METRES, unit_named
 # Coarser than this, dots per inch tell how to print a picture and not what it shows.
 FINEST_PRINT_DPI = 2500
 SCREEN_DPI = (72, 96)
+FEI_TAGS, ZEISS_TAG, OLYMPUS_TAG = (34680, 34682), 34118, 33560
+GATAN_UNITS, GATAN_SIZES = (65003, 65004), (65009, 65010)
 
 
-def scale(tiff: TiffFile) -> Scale:
+def scale(page: Any, pixels: Element | None) -> Scale:
     """The first pixel size that the file states, looking in the most specific place first."""
-    for stated in (_fei, _zeiss, _ome, _imagej, _resolution):
-        if found := stated(tiff):
-            return found
-    return Scale()
+    found = _fei(page) or _zeiss(page) or _ome(pixels) or _imagej(page)
+    for stated in (_lsm, _aperio, _gatan, _metamorph, _olympus, _resolution):
+        found = found or stated(page)
+    return found or Scale()
 
 
-def data_bar(tiff: TiffFile) -> int | None:
+def data_bar(page: Any) -> int | None:
     """The first row of the caption that an FEI microscope puts under its picture."""
-    tags = tiff.fei_metadata or {}
+    tags = _fei_tags(page)
     bar = tags.get("PrivateFei", {}).get("DatabarHeight", 0)
-    return tags.get("Image", {}).get("ResolutionY") or (tiff.pages.first.imagelength - bar or None)
+    return tags.get("Image", {}).get("ResolutionY") or (page.imagelength - bar or None)
 
 
-def channel_names(tiff: TiffFile) -> tuple[str, ...]:
-    """Names from OME, or from ImageJ's slice labels. One that is missing or shared is a number."""
-    if (pixels := _ome_pixels(tiff)) is not None:
-        names = [channel.get("Name") for channel in pixels.iterfind("{*}Channel")]
-        if not any(names):
-            return ()
-    else:
-        tags = tiff.imagej_metadata or {}
-        labels = tags.get("Labels")
-        names = labels[: tags.get("channels", 0)] if isinstance(labels, list) else []
-    uses = Counter(names)
-    return tuple(name if name and uses[name] == 1 else str(n) for n, name in enumerate(names, 1))
+def channel_names(series: Any, pixels: Element | None) -> list[str | None]:
+    """From OME, Zeiss's LSM, Akoya's QPTIFF or ImageJ's slice labels."""
+    tiff = series.parent
+    if pixels is not None:
+        return [channel.get("Name") for channel in pixels.iterfind("{*}Channel")]
+    if tiff.is_lsm:
+        return (tiff.lsm_metadata.get("ChannelColors") or {}).get("ColorNames", [])
+    if series.kind == "qpi":
+        return [fromstring(page.description).findtext("Name") for page in series]
+    tags = tiff.imagej_metadata or {}
+    labels = tags.get("Labels")
+    return labels[: tags.get("channels", 0)] if isinstance(labels, list) else []
 
 
-def _fei(tiff: TiffFile) -> Scale | None:
-    scan = (tiff.fei_metadata or {}).get("Scan", {})
+def holds_measurements(page: Any) -> bool:
+    """Whether a palette, or "0 is white", is only how the program displayed the values."""
+    tiff = page.parent
+    if tiff.is_imagej:
+        return not tiff.imagej_metadata.get("8bitcolor")
+    return tiff.is_ome or tiff.is_lsm or tiff.is_stk or page.is_sem or page.is_fei
+
+
+def calibration(page: Any) -> tuple[float, float] | None:
+    """The offset and factor of ImageJ's straight line, by which it also stores signed values."""
+    tags = page.parent.imagej_metadata or {}
+    if tags.get("cf") == 0 and {"c0", "c1", "vunit"} <= tags.keys() and page.dtype.kind == "u":
+        return float(tags["c0"]), float(tags["c1"])
+    return None
+
+
+def _fei_tags(page: Any) -> dict[str, Any]:
+    return {k: v for code in FEI_TAGS for k, v in page.tags.valueof(code, {}).items()}
+
+
+def _fei(page: Any) -> Scale | None:
+    scan = _fei_tags(page).get("Scan", {})
     width = scan.get("PixelWidth")
-    found = _stated((width, "m"), (scan.get("PixelHeight", width), "m"), "the FEI tag")
-    return found and found.in_unit("nm")
+    return _metric(width, scan.get("PixelHeight", width), "nm", "the FEI tag")
 
 
-def _zeiss(tiff: TiffFile) -> Scale | None:
-    tags = tiff.sem_metadata or {}
+def _zeiss(page: Any) -> Scale | None:
+    tags = page.tags.valueof(ZEISS_TAG, {})
     # Entries are (label, value, unit). The second is stated for a picture 1024 pixels wide.
-    widths = {"ap_image_pixel_size": tiff.pages.first.imagewidth, "ap_pixel_size": 1024}
-    for name, width in widths.items():
+    for name, width in {"ap_image_pixel_size": page.imagewidth, "ap_pixel_size": 1024}.items():
         if len(entry := tags.get(name, ())) == 3:
-            side = entry[1] * width / tiff.pages.first.imagewidth, entry[2]
-            found = _stated(side, side, "the Zeiss tag")
+            side = entry[1] * width / page.imagewidth, entry[2]
+            found = Scale.stated(side, side, "the Zeiss tag")
             return found and found.in_unit("nm")
     return None
 
 
-def _ome(tiff: TiffFile) -> Scale | None:
-    if (pixels := _ome_pixels(tiff)) is None:
+def _ome(pixels: Element | None) -> Scale | None:
+    if pixels is None:
         return None
     x, y = (
         (pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "um"))
         for axis in "XY"
     )
-    return _stated(x, y if y[0] else x, "the OME metadata")
+    return Scale.stated(x, y if y[0] else x, "the OME metadata")
 
 
-def _imagej(tiff: TiffFile) -> Scale | None:
-    tags = tiff.imagej_metadata or {}
-    unit, (across, down) = str(tags.get("unit", "")), _pixels_per_unit(tiff)
+def _imagej(page: Any) -> Scale | None:
+    tags = page.parent.imagej_metadata or {}
+    unit, (across, down) = str(tags.get("unit", "")), _pixels_per_unit(page)
     if not across or not down or (unit_named(unit) == "inch" and round(across) in SCREEN_DPI):
         return None
-    return _stated((1 / across, unit), (1 / down, tags.get("yunit", unit)), "the ImageJ metadata")
+    # ImageJ takes the resolution to be per centimetre in this one case.
+    length = 1e4 if unit == "um" and page.resolutionunit == RESUNIT.CENTIMETER else 1
+    x, y = (length / across, unit), (length / down, tags.get("yunit", unit))
+    return Scale.stated(x, y, "the ImageJ metadata")
 
 
-def _resolution(tiff: TiffFile) -> Scale | None:
+def _lsm(page: Any) -> Scale | None:
+    tags = page.parent.lsm_metadata or {}
+    return _metric(tags.get("VoxelSizeX"), tags.get("VoxelSizeY"), "um", "the LSM metadata")
+
+
+def _aperio(page: Any) -> Scale | None:
+    entries = page.description.split("|") if page.is_svs else []
+    tags = {key.strip(): value for key, _, value in (entry.partition("=") for entry in entries)}
+    side = tags.get("MPP", "").replace(",", "."), "um"
+    return Scale.stated(side, side, "the Aperio description")
+
+
+def _gatan(page: Any) -> Scale | None:
+    sizes, units = (map(page.tags.valueof, codes) for codes in (GATAN_SIZES, GATAN_UNITS))
+    x, y = zip(sizes, units, strict=True)
+    return Scale.stated(x, y, "the DigitalMicrograph tags")
+
+
+def _metamorph(page: Any) -> Scale | None:
+    stack = page.parent.stk_metadata or {}
+    plane = (page.parent.metaseries_metadata or {}).get("PlaneInfo", {})
+    if stack.get("SpatialCalibration"):
+        x, y = ((stack.get(f"{a}Calibration"), stack.get("CalibrationUnits")) for a in "XY")
+    elif plane.get("spatial-calibration-state"):
+        unit = plane.get("spatial-calibration-units")
+        x, y = ((plane.get(f"spatial-calibration-{axis}"), unit) for axis in "xy")
+    else:
+        return None
+    return Scale.stated(x, y, "the MetaMorph metadata")
+
+
+def _olympus(page: Any) -> Scale | None:
+    tags = page.tags.valueof(OLYMPUS_TAG)
+    # An image that was not calibrated has pixels of one metre.
+    if not isinstance(tags, dict) or tags.get("pixelsizex") == 1:
+        return None
+    return _metric(tags.get("pixelsizex"), tags.get("pixelsizey"), "um", "the Olympus tag")
+
+
+def _resolution(page: Any) -> Scale | None:
     units: dict[int, str] = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}
-    unit, (across, down) = units.get(tiff.pages.first.resolutionunit), _pixels_per_unit(tiff)
+    unit, (across, down) = units.get(page.resolutionunit), _pixels_per_unit(page)
     if not unit or min(across, down) * METRES["inch"] / METRES[unit] <= FINEST_PRINT_DPI:
         return None
-    found = _stated((1 / across, unit), (1 / down, unit), "the TIFF resolution")
-    return found and found.in_unit("um")
+    return _metric(METRES[unit] / across, METRES[unit] / down, "um", "the TIFF resolution")
 
 
-def _pixels_per_unit(tiff: TiffFile) -> list[float]:
-    tags = tiff.pages.first.tags
-    fractions = (tags.valueof(f"{axis}Resolution", (0, 1)) for axis in "XY")
+def _pixels_per_unit(page: Any) -> list[float]:
+    fractions = (page.tags.valueof(f"{axis}Resolution", (0, 1)) for axis in "XY")
     return [above / below if below else 0 for above, below in fractions]
 
 
-def _ome_pixels(tiff: TiffFile) -> ElementTree.Element | None:
-    xml = tiff.ome_metadata
-    return ElementTree.fromstring(xml).find(".//{*}Pixels") if xml else None
-
-
-def _stated(x: tuple[Any, str], y: tuple[Any, str], source: str) -> Scale | None:
-    """The scale of pixels whose sides are (size, unit), unless these are no lengths."""
-    width, height = float(x[0] or 0), float(y[0] or 0)
-    unit, other = unit_named(x[1]), unit_named(y[1])
-    if unit not in METRES or other not in METRES or not (width > 0 and height > 0):
-        return None
-    return Scale.of(width, height * METRES[other] / METRES[unit], unit, source)
+def _metric(width: Any, height: Any, unit: str, source: str) -> Scale | None:
+    """Sides in metres, as a scale in `unit`."""
+    found = Scale.stated((width, "m"), (height, "m"), source)
+    return found and found.in_unit(unit)

@@ -1,13 +1,11 @@
-"""ImageJ and Fiji regions of interest."""
+"""Objects as ImageJ's and Fiji's regions of interest."""
 
 import zipfile
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import roifile
 import shapely
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
@@ -16,7 +14,6 @@ from mpp.io.scale import EDGE
 
 SUB_PIXEL_VERSION = 228
 FIXED_DATE = (2000, 1, 1, 0, 0, 0)
-AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED, ROI_TYPE.RECT, ROI_TYPE.OVAL)
 MOVE_TO, LINE_TO, CLOSE = 0, 1, 4
 
 
@@ -62,27 +59,3 @@ def _make_composite(roi: ImagejRoi, polygon: shapely.Geometry) -> None:
         path.append(CLOSE)
     roi.roitype, roi.options, roi.n_coordinates = ROI_TYPE.RECT, ROI_OPTIONS.NONE, 0
     roi.multi_coordinates, roi.shape_roi_size = np.array(path, np.float32), len(path)
-
-
-def read_rois(path: Path) -> tuple[list[str], np.ndarray]:
-    """The names and geometries of a .roi file or a zip of them, in our pixels."""
-    found = roifile.roiread(path)
-    rois = found if isinstance(found, list) else [found]
-    names = [roi.name or str(number) for number, roi in enumerate(rois, 1)]
-    geometries = np.array([_geometry(roi) for roi in rois], object)
-    return names, shapely.transform(geometries, lambda points: points - EDGE)
-
-
-def _geometry(roi: ImagejRoi) -> shapely.Geometry | None:
-    if roi.roitype == ROI_TYPE.POINT:  # Unlike outlines, points count from pixel centres.
-        return shapely.multipoints(np.add(roi.coordinates(), EDGE))
-    if roi.roitype not in AREAS:
-        return None
-    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL) and not roi.composite:
-        whole = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
-        left, top, *size = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else whole
-        disc = shapely.Point(0.5, 0.5).buffer(0.5, quad_segs=32)
-        unit = disc if roi.roitype == ROI_TYPE.OVAL else disc.envelope
-        return shapely.transform(unit, lambda points: points * size + (left, top))
-    rings = [shapely.Polygon(ring) for ring in roi.coordinates(multi=True) if len(ring) > 2]
-    return reduce(shapely.symmetric_difference, shapely.make_valid(rings)) if rings else None

@@ -1,12 +1,13 @@
 """How large pixels are and where they lie."""
 
 import math
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from mpp.core.errors import InputError
-from mpp.io.units import METRES, PIXELS, parse_length
+from mpp.io.units import METRES, PIXELS, parse_length, unit_named
 
 EDGE = 0.5
 """Our first pixel is centred on (0, 0). GDAL, ImageJ and QuPath put its corner there."""
@@ -36,6 +37,17 @@ class Scale(msgspec.Struct, frozen=True):
     def of(cls, width: float, height: float, unit: str, source: str) -> "Scale":
         """The scale of upright pixels, `width` by `height`."""
         return cls((float(width), 0.0, 0.0, float(height)), unit, source)
+
+    @classmethod
+    def stated(cls, x: tuple[Any, ...], y: tuple[Any, ...], source: str) -> "Scale | None":
+        """The scale of pixels whose sides a file gives as (size, unit), if these are lengths."""
+        unit, other = unit_named(str(x[1])), unit_named(str(y[1]))
+        if unit not in METRES or other not in METRES:
+            return None
+        width, height = float(x[0] or 0), float(y[0] or 0) * METRES[other] / METRES[unit]
+        if not (0 < width < math.inf and 0 < height < math.inf):
+            return None
+        return cls.of(width, height, unit, source)
 
     @property
     def matrix(self) -> np.ndarray:

@@ -76,12 +76,16 @@ def _cell(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """A user's table: the text of each column, under its name in lower case."""
+    """A user's table: the text of each column, under its name in lower case.
+
+    `header` has the names as they were typed.
+    """
 
     path: Path
     columns: dict[str, list[str]]
     lines: list[int]
     separator: str
+    header: list[str]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -131,9 +135,8 @@ def read_csv(path: str | Path, *required: Sequence[str]) -> Table:
         for separator in SEPARATORS:
             rows = _filled_rows(text, separator)
             for _, (_, cells) in zip(range(HEADER_WITHIN), rows, strict=False):
-                header = [cell.lower() for cell in cells]
-                if any(set(names) <= set(header) for names in required):
-                    return _table(path, header, list(rows), separator)
+                if any(set(names) <= set(map(str.lower, cells)) for names in required):
+                    return _table(path, cells, list(rows), separator)
     except (OSError, UnicodeError, csv.Error) as error:
         raise InputError(
             f"{path.name} cannot be read ({error}). Save it as CSV in UTF-8."
@@ -152,8 +155,9 @@ def _filled_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _table(
-    path: Path, header: list[str], rows: list[tuple[int, list[str]]], separator: str
+    path: Path, typed: list[str], rows: list[tuple[int, list[str]]], separator: str
 ) -> Table:
+    header = [name.lower() for name in typed]
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path.name} has two columns named {twice[0]!r}. Rename or remove one.")
     for line, cells in rows:
@@ -166,7 +170,7 @@ def _table(
         name: [cells[k] if k < len(cells) else "" for _, cells in rows]
         for k, name in enumerate(header)
     }
-    return Table(path, columns, [line for line, _ in rows], separator)
+    return Table(path, columns, [line for line, _ in rows], separator, typed)
 
 
 def _number(cell: str) -> float:

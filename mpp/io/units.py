@@ -22,9 +22,12 @@ PIXELS = "px"
 _SPELLINGS = {
     "": PIXELS,
     "pixel": PIXELS,
+    "a": "angstrom",
     "å": "angstrom",
+    "ångström": "angstrom",
+    "picometer": "pm",
     "μm": "um",  # Case folding turns the micro sign into this Greek letter.
-    "\\u00b5m": "um",  # ImageJ spells the escape out.
+    "μ": "um",
     "micron": "um",
     "nanometer": "nm",
     "micrometer": "um",
@@ -41,6 +44,8 @@ _SPELLINGS = {
 
 def unit_named(spelling: str) -> str | None:
     """Our name for a unit of length, "px" included, or None if it is not one."""
+    # ImageJ writes what is not ASCII as Java's escapes.
+    spelling = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), spelling)
     word = spelling.strip().casefold().replace("metre", "meter")
     word = word.removesuffix("s") if len(word) > 3 else word
     unit = _SPELLINGS.get(word, word)

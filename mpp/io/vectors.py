@@ -1,94 +1,127 @@
 """Users' polygons and points, brought into an image's pixels."""
 
-import json
-import warnings
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from mpp.core.errors import InputError
+from mpp.io.drawings import GEOJSON, IN_PIXELS, read_shapes
 from mpp.io.raster import decoding
 from mpp.io.readers import existing_file
 from mpp.io.scale import EDGE, Scale
 
 Bounds = tuple[float, ...]
 
-GEOJSON = (".geojson", ".json")
-NAME_FIELDS = ("name", "region", "label", "id")
 
-warnings.filterwarnings("ignore", message="File /vsimem/.* non conformant file extension")
+class Drawing(NamedTuple):
+    """The fields of `Shape`, as arrays, with valid geometries in our pixels."""
+
+    names: np.ndarray
+    geometries: np.ndarray
+    places: np.ndarray
+    detected: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "Drawing":
+        return Drawing(*(column[chosen] for column in self))
+
+    def regions(self) -> "Drawing":
+        """Without the detections that QuPath exports with its annotations."""
+        return self if self.detected.all() else self.where(~self.detected)
+
+    def objects(self) -> "Drawing":
+        """Without the annotations in which QuPath made its detections."""
+        tree = shapely.STRtree(shapely.centroid(self.geometries[self.detected]))
+        holders = np.isin(np.arange(len(self.names)), tree.query(self.geometries, "contains")[0])
+        return self.where(self.detected | ~holders)
 
 
 def read_geometries(
     path: str | Path, scale: Scale, within: Bounds | None = None
 ) -> tuple[list[str], np.ndarray]:
-    """The names and valid shapely geometries in a vector file or Fiji ROIs, in our pixels.
+    """The names and geometries of `read_drawing`, whatever their plane."""
+    drawing = read_drawing(path, scale, within)
+    return drawing.names.tolist(), drawing.geometries
 
-    For an image without a coordinate system, the file is in pixels as QuPath and Fiji count
-    them. `within` (left, top, right, bottom) leaves out what lies wholly elsewhere.
+
+def read_drawing(path: str | Path, scale: Scale, within: Bounds | None = None) -> Drawing:
+    """The shapes in a vector file or in Fiji's ROIs.
+
+    For an image that is not on a map, the file is in pixels as QuPath and Fiji count them.
+    `within` (left, top, right, bottom) leaves out what lies wholly elsewhere.
     """
-    path = existing_file(path)
+    path, frame = existing_file(path), within and shapely.box(*within)
     with decoding(path.name, "polygons"):
-        if path.suffix.lower() in (".roi", ".zip"):
-            from mpp.io.rois import read_rois
-
-            names, geometries = read_rois(path)
-        else:
-            read = _read_geojson if path.suffix.lower() in GEOJSON else _read_layer
-            names, geometries, crs = read(path)
-            geometries = shapely.transform(geometries, _to_pixels(path, crs, geometries, scale))
+        shapes, crs = read_shapes(path)
+        geometries = np.array([shape.geometry for shape in shapes], object)
+        geometries = _in_pixels(path, crs, geometries, scale, frame)
     keep = shapely.is_geometry(geometries) & ~shapely.is_empty(geometries)
-    if within:
-        keep &= shapely.intersects(shapely.envelope(geometries), shapely.box(*within))
-    geometries = geometries[keep]
-    broken = ~shapely.is_valid(geometries)
+    if frame:
+        keep &= shapely.intersects(shapely.envelope(geometries), frame)
+    broken = keep & ~shapely.is_valid(geometries)
     geometries[broken] = shapely.make_valid(geometries[broken], method="structure")
-    return [names[k] for k in np.flatnonzero(keep)], geometries
+    return Drawing(
+        np.array([shape.name for shape in shapes], object),
+        geometries,
+        np.array([shape.place for shape in shapes], int).reshape(-1, 2),
+        np.array([shape.detected for shape in shapes], bool),
+    ).where(keep)
 
 
-def _read_geojson(path: Path) -> tuple[list[str], np.ndarray, str | None]:
-    """Not through GDAL, which drops a malformed feature in silence, and a bare list of them."""
-    document = json.loads(path.read_bytes())
-    document = {"features": document} if isinstance(document, list) else document
-    if not {"features", "geometry", "type"} & set(document):
-        raise InputError(f"{path.name} is not GeoJSON. Convert it, or give a label image.")
-    names, geometries = [], []
-    for number, feature in enumerate(document.get("features", [document]), 1):
-        with decoding(f"Feature {number} of {path.name}", "a geometry"):
-            given = feature.get("geometry", feature)
-            geometries.append(given and shapely.geometry.shape(given))
-            if not np.isfinite(shapely.get_coordinates(geometries[-1])).all():
-                raise ValueError("a coordinate is not a number")
-            names.append(_name(feature.get("properties") or {}, number))
-    crs = (document.get("crs") or {}).get("properties", {}).get("name")
-    return names, np.array(geometries, object), crs
+def from_map(
+    geometries: np.ndarray, crs: str | None, scale: Scale, frame: shapely.Geometry | None
+) -> np.ndarray:
+    """Geometries in `crs`, or else in the image's own system, in our pixels."""
+    if not scale.crs:
+        return shapely.transform(geometries, scale.from_map)
+    from mpp.io.ground import full_turn, reproject
 
-
-def _read_layer(path: Path) -> tuple[list[str], np.ndarray, str | None]:
-    import pyogrio
-
-    source = path.read_bytes() if "!" in str(path) else path  # To pyogrio, "!" means an archive.
-    layers = [name for name, geometry in pyogrio.list_layers(source) if geometry]
-    if len(layers) != 1:
-        raise InputError(
-            f"{path.name} has {len(layers)} layers of shapes ({', '.join(layers)}). "
-            "Save the one to use in a file of its own."
+    source, target = crs or scale.crs, scale.crs
+    placed = shapely.transform(geometries, lambda xy: scale.from_map(reproject(xy, source, target)))
+    if frame and (turn := full_turn(target)):
+        # A grid's longitudes may run to 360, and then 160 W lies at 200.
+        [step] = np.diff(scale.from_map(np.array([(0, 0), (turn, 0)])), axis=0)
+        copies = np.array(
+            [shapely.transform(placed, lambda xy, k=k: xy + k * step) for k in (0, -1, 1)]
         )
-    about, _, wkb, values = pyogrio.raw.read(source, layer=layers[0], force_2d=True)
-    fields = {
-        k: v for k, v in zip(about["fields"], values, strict=True) if k.lower() in NAME_FIELDS
-    }
-    names = [_name({key: v[k] for key, v in fields.items()}, k + 1) for k in range(len(wkb))]
-    return names, shapely.from_wkb(wkb, on_invalid="fix"), about["crs"]
+        copies[~shapely.intersects(shapely.envelope(copies), frame)] = None
+        moved = shapely.is_geometry(copies[1:]).any(axis=0)
+        valid = shapely.make_valid(copies[:, moved], method="structure")
+        placed[moved] = shapely.union_all(valid, axis=0)
+    return placed
 
 
-def _name(properties: dict[str, Any], number: int) -> str:
-    # A null in a column of numbers is NaN, which differs from itself.
-    given = {key.lower(): str(v) for key, v in properties.items() if v is not None and v == v}
-    return next((given[key] for key in NAME_FIELDS if given.get(key)), str(number))
+def _in_pixels(
+    path: Path,
+    crs: str | None,
+    geometries: np.ndarray,
+    scale: Scale,
+    frame: shapely.Geometry | None,
+) -> np.ndarray:
+    pixels = shapely.transform(geometries, lambda points: points - EDGE)
+    is_geojson = path.suffix.lower() in GEOJSON
+    if crs == IN_PIXELS:
+        return pixels
+    if scale.crs:
+        # GeoJSON is meant to be in degrees, but is often in the image's system without a word.
+        degrees = is_geojson and (np.abs(shapely.get_coordinates(geometries)) <= (360, 90)).all()
+        return from_map(geometries, crs or ("EPSG:4326" if degrees else None), scale, frame)
+    stated = crs is not None or _looks_like_degrees(geometries)
+    if not scale.transform:
+        if stated:
+            raise InputError(
+                f"{path.name} is in map coordinates and the image is not georeferenced. "
+                "Georeference the image, or draw on it in pixels, as QuPath and Fiji do."
+            )
+        return pixels
+    # Only a world file places the image. A GIS draws on the map, and other programs in pixels.
+    placed = from_map(geometries, None, scale, frame)
+    if stated:
+        return placed
+    likely, other = (pixels, placed) if is_geojson else (placed, pixels)
+    hits = [frame and shapely.intersects(shapely.envelope(g), frame).any() for g in (likely, other)]
+    return other if hits == [False, True] else likely
 
 
 def _looks_like_degrees(geometries: np.ndarray) -> bool:
@@ -96,26 +129,3 @@ def _looks_like_degrees(geometries: np.ndarray) -> bool:
     if not np.nansum(shapely.area(geometries)):
         return False
     return bool(np.ptp(shapely.get_coordinates(geometries), axis=0).max() < 0.5)
-
-
-def _to_pixels(
-    path: Path, crs: str | None, geometries: np.ndarray, scale: Scale
-) -> Callable[[np.ndarray], np.ndarray]:
-    """The map from a file's coordinates to our pixels."""
-    if scale.crs is None:
-        if crs is None and not _looks_like_degrees(geometries):
-            return lambda points: points - EDGE
-        if scale.transform is None:
-            raise InputError(
-                f"{path.name} is in map coordinates and the image is not georeferenced. "
-                "Georeference the image, or draw on it in pixels, as QuPath and Fiji do."
-            )
-        return scale.from_map
-    from mpp.io.ground import LONGITUDE_LATITUDE, reproject
-
-    # GeoJSON is meant to be in degrees, but is often saved in the image's system without a word.
-    degrees = (np.abs(shapely.get_coordinates(geometries)) <= (360, 90)).all()
-    source = crs or (
-        LONGITUDE_LATITUDE if degrees and path.suffix.lower() in GEOJSON else scale.crs
-    )
-    return lambda points: scale.from_map(reproject(points, source, str(scale.crs)))

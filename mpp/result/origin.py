@@ -29,6 +29,9 @@ class Origin(msgspec.Struct, frozen=True):
     folder    the name of the folder that held the image
     path      absolute in memory, like all paths here; in a result file, relative to that file
     evidence  the path of the map that was searched in the image's stead
+    parts     the image's other files, relative to the folder of `path`
+    channels  the patterns of its channels' files, if each has its own
+    title     what the file calls the series, if it has several
     """
 
     name: str
@@ -46,9 +49,14 @@ class Origin(msgspec.Struct, frozen=True):
     scale: Scale = Scale()
     mask: MaskOrigin | None = None
     evidence: str | None = None
+    parts: list[str] = []
+    channels: str | None = None
+    axes: str | None = None
+    title: str = ""
 
     @classmethod
     def of(cls, image: Image) -> "Origin":
+        first, *parts = image.raster.files or [Path()]
         return cls(
             _printable(image.name),
             image.height,
@@ -64,6 +72,10 @@ class Origin(msgspec.Struct, frozen=True):
             image.project,
             image.scale,
             _mask_origin(image),
+            parts=[_printable(_relative(str(part), first.parent)) for part in parts],
+            channels=image.patterns,
+            axes=image.axes,
+            title=_printable(image.raster.title) if image.series else "",
         )
 
     @classmethod
@@ -73,12 +85,14 @@ class Origin(msgspec.Struct, frozen=True):
     @property
     def files(self) -> list[Path]:
         """The inputs that are files."""
-        return [Path(p) for p in (self.path, self.mask and self.mask.path, self.evidence) if p]
+        parts = [os.path.normpath(Path(str(self.path)).parent / part) for part in self.parts]
+        paths = self.path, *parts, self.mask and self.mask.path, self.evidence
+        return [Path(path) for path in paths if path]
 
     def matches(self, image: Image) -> bool:
         """Whether `image` has the same pixels, read in the same way, wherever it now lies."""
         return self._moved(lambda _: None) == replace(
-            Origin.of(image)._moved(lambda _: None), folder=self.folder
+            Origin.of(image)._moved(lambda _: None), folder=self.folder, parts=self.parts
         )
 
     def relative_to(self, folder: Path) -> "Origin":
@@ -116,11 +130,12 @@ class Origin(msgspec.Struct, frozen=True):
                 f"The image {self.path} is no longer there. Put it back, or beside the result."
             )
         mask = self.regions() or (self.mask.path if self.mask else None)
-        image = open_image(
-            self.path, plane=self.plane, channel=self.channel, project=self.project, mask=mask
-        )
+        reading = {key: getattr(self, key) for key in ("channel", "channels", "axes", "project")}
+        image = open_image(self.path, plane=self.plane, mask=mask, **reading)
         same_mask = not (image.mask and self.mask) or image.mask.checksum == self.mask.checksum
-        if image.checksum != self.checksum or not same_mask:
+        same_plane = (image.height, image.width) == (self.height, self.width)
+        same_plane &= self.position.items() <= image.position.items()
+        if image.checksum != self.checksum or not (same_mask and same_plane):
             raise InputError(
                 f"{self.name} or its mask has changed since it was searched. "
                 "Put the original back, or detect again."

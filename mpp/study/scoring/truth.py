@@ -1,4 +1,4 @@
-"""The true objects of an image, from a label image, a vector file or a table."""
+"""The true objects of an image, from a label image, a vector file, a table or a result."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +9,15 @@ import numpy as np
 import shapely
 
 from mpp.core.errors import InputError
-from mpp.io.image import open_planes
-from mpp.io.masks import POLYGON_SUFFIXES
+from mpp.io.label_images import check_palette, outlines
+from mpp.io.masks import POLYGON_SUFFIXES, RasterMask
+from mpp.io.planes import lies_on
 from mpp.io.polygons import burn
-from mpp.io.scale import EDGE
-from mpp.io.vectors import read_geometries
+from mpp.io.readers import open_series
+from mpp.io.vectors import read_drawing
 from mpp.result.origin import Origin
 from mpp.result.result import Result
+from mpp.result.result_file import SUFFIX, load
 from mpp.study.scoring.truth_files import (
     TABLE_SUFFIXES,
     check_sharing,
@@ -51,14 +53,8 @@ class Painted:
 
     @cached_property
     def geometries(self) -> np.ndarray:
-        from rasterio import Affine
-        from rasterio.features import shapes
-
-        parts: list[list[Any]] = [[] for _ in range(len(self))]
-        corner = Affine.translation(-EDGE, -EDGE)
-        for outline, label in shapes(self.labels, self.labels > 0, transform=corner):
-            parts[int(label) - 1].append(shapely.geometry.shape(outline))
-        return np.array([shapely.union_all(pieces) for pieces in parts], object)
+        whole = (0, 0, self.labels.shape[0], self.labels.shape[1]), self.labels
+        return np.array([*outlines([whole], "the truth").values()], object)
 
 
 Truth = Drawn | Painted
@@ -74,14 +70,41 @@ def read_truth(path: str | Path, result: Result, *, shared: bool = False) -> Tru
     if file is None:
         raise InputError(missing_truth(path, origin))
     suffix, searched = file.suffix.lower(), result.searched_area()
+    if file.name.lower().endswith(SUFFIX):
+        check_sharing(file, shared)
+        return _within(searched, _objects_of(file, origin))
     if suffix in TABLE_SUFFIXES:
         return _within(searched, *read_table(file, origin, shared))
     if suffix in POLYGON_SUFFIXES:
         check_sharing(file, shared and not origin.scale.crs)
-        return _within(searched, read_geometries(file, origin.scale, searched.bounds)[1])
+        drawing = read_drawing(file, origin.scale, searched.bounds)
+        return _within(
+            searched, drawing.where(lies_on(drawing.places, origin)).objects().geometries
+        )
     check_sharing(file, shared)
     pixels = _covered(searched, origin)
     return Painted(_renumbered(_read_labels(file, origin) * pixels), pixels)
+
+
+def _objects_of(file: Path, origin: Origin) -> np.ndarray:
+    other = load(file)
+    _check_size(file, (other.origin.planes, other.origin.height, other.origin.width), origin)
+    if other.origin.plane != origin.plane:
+        raise InputError(
+            f"{file.name} is of plane {other.origin.plane}, and not of plane {origin.plane}. "
+            "Give the folder with the results of all planes."
+        )
+    return other.geometries()
+
+
+def _check_size(file: Path, size: tuple[int, int, int], origin: Origin) -> None:
+    sizes = size, (origin.planes, origin.height, origin.width)
+    if sizes[0] != sizes[1]:
+        its, ours = (" x ".join(map(str, size[size[0] == 1 :])) for size in sizes)
+        raise InputError(
+            f"{file.name} is {its} pixels and {origin.name} is {ours}. "
+            "Give labels of the image's size."
+        )
 
 
 def _renumbered(labels: np.ndarray) -> np.ndarray:
@@ -93,19 +116,14 @@ def _renumbered(labels: np.ndarray) -> np.ndarray:
 
 def _read_labels(file: Path, origin: Origin) -> np.ndarray:
     """Each value or colour but 0 is an object; in a mask with only one, each connected part is."""
-    planes = open_planes(file)
+    planes = [(one, k) for one in open_series(file, stored=True) for k in range(one.planes)]
     if is_the_image(file, origin) or file.suffix.lower() in (".jpg", ".jpeg"):
         raise InputError(f"{file.name} is a picture, not labels. Give labels as PNG or TIFF.")
-    sizes = [(len(planes), planes[0].height, planes[0].width)]
-    sizes += [(origin.planes, origin.height, origin.width)]
-    if sizes[0] != sizes[1]:
-        its, ours = (" x ".join(map(str, size[size[0] == 1 :])) for size in sizes)
-        raise InputError(
-            f"{file.name} is {its} pixels and {origin.name} is {ours}. "
-            "Give labels of the image's size."
-        )
-    labels = np.zeros(sizes[0][1:], np.int64)
-    for band in planes[origin.plane - 1].read()[0]:
+    raster, plane = planes[min(origin.plane, len(planes)) - 1]
+    _check_size(file, (len(planes), raster.height, raster.width), origin)
+    check_palette(raster)
+    labels = np.zeros((origin.height, origin.width), np.int64)
+    for band in RasterMask(raster, plane=plane).values((0, 0, origin.height, origin.width)):
         if band.dtype.kind == "f" and (band % 1).any():
             raise InputError(f"{file.name} holds fractions. Give each object one whole number.")
         digit = _renumbered(band)

@@ -1,35 +1,52 @@
 """Which file holds the truth of which image."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path, PureWindowsPath
+from functools import cache, lru_cache
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from mpp.core.errors import InputError
+from mpp.io.companions import MARKS, ByStem, files_by_stem, named_after
+from mpp.io.companions import stems as stems
 from mpp.io.masks import POLYGON_SUFFIXES
-from mpp.io.raster import checksum
-from mpp.io.readers import IMAGE_SUFFIXES, existing_file
+from mpp.io.raster import checksum, decoding
+from mpp.io.readers import IMAGE_SUFFIXES, absolute, existing_file, is_folder
 from mpp.result.origin import Origin
+from mpp.result.result_file import SUFFIX
+from mpp.runs.outputs import FORMATS
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 SUFFIXES = IMAGE_SUFFIXES | POLYGON_SUFFIXES | TABLE_SUFFIXES
-# What labelling tools put between the image's stem and the suffix.
-MARKS = (".truth", ".labels", "_labels", "_cp_masks", "_masks", "_mask", ".stardist", ".rois", "")
+
+
+class _Head(msgspec.Struct):
+    image: Origin
 
 
 def truth_files(path: str | Path, origins: Sequence[Origin]) -> list[Path | None]:
     """For each image, `path` if it is a file, else the file in it that is named after the image.
 
-    A subfolder named like the image's own folder is searched first.
+    A subfolder named like the image's own folder is searched first. In a folder that holds no
+    other truth, it is the result of the same pixels.
     """
     path = Path(path)
-    if not path.is_dir():
-        existing_file(path)
-        return [path] * len(origins)
+    if not is_folder(path):
+        return [path if path.is_dir() else existing_file(path)] * len(origins)
     listing = cache(_files)
-    return [
+    named = [
         _named_after(origin, listing(path / origin.folder)) or _named_after(origin, listing(path))
         for origin in origins
     ]
+    if any(named):
+        return named
+    results = defaultdict(list)
+    for file in sorted(path.glob(f"[!.]*{SUFFIX}")):
+        searched = _origin_in(file, file.stat().st_mtime_ns)
+        results[searched.checksum, searched.plane].append((file, searched))
+    return [_likest(origin, results[origin.checksum, origin.plane]) for origin in origins]
 
 
 def missing_truth(folder: str | Path, origin: Origin) -> str:
@@ -40,13 +57,10 @@ def missing_truth(folder: str | Path, origin: Origin) -> str:
     )
 
 
-def stems(name: str) -> set[str]:
-    stem = PureWindowsPath(name).stem.lower()  # It splits at either kind of slash.
-    return {stem, stem.removesuffix(".ome")}
-
-
 def is_the_image(file: Path, origin: Origin) -> bool:
-    return file.name == origin.name and checksum(file) == origin.checksum
+    if origin.path and absolute(file) == Path(origin.path):
+        return True
+    return file.name == origin.name and file.is_file() and checksum(file) == origin.checksum
 
 
 def check_sharing(file: Path, ambiguous: bool) -> None:
@@ -57,24 +71,38 @@ def check_sharing(file: Path, ambiguous: bool) -> None:
         )
 
 
-def _files(folder: Path) -> dict[str, list[Path]]:
-    """The files that could hold truth, by stem in lower case."""
-    files: dict[str, list[Path]] = {}
-    for file in sorted(folder.glob("*")):
-        if file.suffix.lower() in SUFFIXES:
-            files.setdefault(file.stem.lower(), []).append(file)
-    return files
+def _files(folder: Path) -> ByStem:
+    return files_by_stem(folder, SUFFIXES)
 
 
-def _named_after(origin: Origin, files: dict[str, list[Path]]) -> Path | None:
-    for mark in MARKS:
-        named = [file for stem in stems(origin.name) for file in files.get(stem + mark, [])]
-        found = [file for file in named if not is_the_image(file, origin)]
-        if len(found) > 1:
-            raise InputError(
-                f"Both {found[0].name} and {found[1].name} could be the truth of {origin.name}. "
-                f"Keep one of them in {found[0].parent}."
-            )
-        if found:
-            return found[0]
-    return None
+def _named_after(origin: Origin, files: ByStem) -> Path | None:
+    def fits(file: Path) -> bool:
+        return not (is_the_image(file, origin) or _repeats_a_result(file))
+
+    return named_after(origin.name, files, MARKS, fits, "truth")
+
+
+def _repeats_a_result(file: Path) -> bool:
+    stems = (
+        file.name.removesuffix(form.suffix)
+        for form in FORMATS.values()
+        if file.name.endswith(form.suffix) and form.wrote(file)
+    )
+    return any(file.with_name(stem + SUFFIX).exists() for stem in stems)
+
+
+@lru_cache(maxsize=1 << 14)
+def _origin_in(file: Path, modified: int) -> Origin:
+    with decoding(file.name, "a result"):
+        return replace(
+            msgspec.json.decode(file.read_text("utf-8-sig"), type=_Head).image, mask=None
+        )
+
+
+def _likest(origin: Origin, results: list[tuple[Path, Origin]]) -> Path | None:
+    """The same pixels may have been searched in two channels, or under two names."""
+    keys = ("channel", "project", "name", "folder")
+    ranked = [
+        ([getattr(other, k) == getattr(origin, k) for k in keys], file) for file, other in results
+    ]
+    return max(ranked)[1] if ranked else None

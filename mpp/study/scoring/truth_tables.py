@@ -6,13 +6,18 @@ import numpy as np
 import shapely
 
 from mpp.core.errors import InputError
+from mpp.io.companions import stems
+from mpp.io.planes import lies_on
 from mpp.io.scale import EDGE
 from mpp.io.tables import Table, read_csv
+from mpp.io.vectors import from_map
 from mpp.result.origin import Origin
-from mpp.study.scoring.truth_files import check_sharing, stems
+from mpp.study.scoring.truth_fiji import fiji_pixels, fiji_places, is_from_fiji
+from mpp.study.scoring.truth_files import check_sharing
 
 BOX = ("xmin", "ymin", "xmax", "ymax")
 POINT, MAP_POINT, GLOBE_POINT = ("x", "y"), ("map_x", "map_y"), ("longitude", "latitude")
+MASS_CENTRE = ("xm", "ym")
 IMAGE_COLUMNS = ("image", "image_path", "filename", "file")
 EXTENTS = (("width", "height"), ("w", "h"), ("x2", "y2"))
 CENTRED = ("shape", "bx")  # In our tables and in Fiji's, x and y are known to be centres.
@@ -20,18 +25,21 @@ CENTRED = ("shape", "bx")  # In our tables and in Fiji's, x and y are known to b
 
 def read_table(file: Path, origin: Origin, shared: bool) -> tuple[np.ndarray, bool]:
     """The geometries of this image's rows, and whether they are boxes."""
-    layouts = (BOX, POINT, MAP_POINT, GLOBE_POINT)
+    layouts = (BOX, POINT, MAP_POINT, GLOBE_POINT, MASS_CENTRE)
     table = read_csv(file, *layouts)
     names = next(names for names in layouts if all(name in table for name in names))
     if names == POINT:
         _refuse_unclear_boxes(table)
     numbers = np.column_stack([table.numbers(name) for name in names])
     rows = table.numbers("plane") == origin.plane if "plane" in table else np.ones(len(table), bool)
+    if names in (POINT, MASS_CENTRE) and is_from_fiji(table) and not origin.scale.transform:
+        numbers = fiji_pixels(table, numbers, origin)
+        rows &= lies_on(fiji_places(table), origin)
     if column := next((name for name in IMAGE_COLUMNS if name in table), None):
         rows &= _rows_of(table, column, origin, shared)
     drawn = shapely.box(*numbers[rows].T) if names == BOX else shapely.points(numbers[rows])
     if names in (MAP_POINT, GLOBE_POINT) or _only_fits_the_map(drawn, origin):
-        return shapely.transform(drawn, lambda xy: _from_map(xy, names, origin)), names == BOX
+        return _from_map(drawn, names, origin), names == BOX
     check_sharing(file, shared and not column)
     return shapely.transform(drawn, lambda xy: xy - EDGE * (names == BOX)), names == BOX
 
@@ -82,15 +90,12 @@ def _in_folder(folders: np.ndarray, rows: np.ndarray, origin: Origin, table: Tab
     return rows
 
 
-def _from_map(points: np.ndarray, names: tuple[str, ...], origin: Origin) -> np.ndarray:
-    from mpp.io.ground import LONGITUDE_LATITUDE, reproject
-
+def _from_map(drawn: np.ndarray, names: tuple[str, ...], origin: Origin) -> np.ndarray:
     scale = origin.scale
     if not (scale.crs if names == GLOBE_POINT else scale.transform):
         raise InputError(
             f"The truth has {' and '.join(names)}, but {origin.name} is not georeferenced. "
             "Give pixels in the columns x and y."
         )
-    if names == GLOBE_POINT:
-        points = reproject(points, LONGITUDE_LATITUDE, str(scale.crs))
-    return scale.from_map(points)
+    crs = "EPSG:4326" if names == GLOBE_POINT else None
+    return from_map(drawn, crs, scale, shapely.box(*origin.window))

@@ -1,0 +1,1 @@
+"""Readers of instruments' own formats. Each leaves the parsing to a library."""
