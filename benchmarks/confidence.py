@@ -21,7 +21,7 @@ from accuracy import SETS, Case, cases_in, synthetic_craters
 import mpp
 from mpp.core.workers import Workers
 from mpp.model.model import Confidence
-from mpp.selection.confidence import reweighed
+from mpp.selection.confidence import recalibrated
 from mpp.study.fitting.calibration import calibrate
 from mpp.study.scoring.matching import compare
 from mpp.study.scoring.truth import Drawn, Truth, read_truth
@@ -72,7 +72,7 @@ def held_out(examples: list[Example]) -> list[Example]:
     """Each example with the constants of the half that it is not in."""
     constants = fitted(examples[1::2]), fitted(examples[::2])
     return [
-        Example(reweighed(result, constants[index % 2]), truth)
+        Example(recalibrated(result, constants[index % 2]), truth)
         for index, (result, truth) in enumerate(examples)
     ]
 

@@ -23,10 +23,10 @@ from skimage.draw import disk
 import mpp
 from mpp import load
 from mpp.dynamic import grid_edges, ising
-from mpp.maps.maps import make_maps
+from mpp.maps.preparation import make_maps
 from mpp.runs.outputs import write_outputs
 from mpp.selection.confidence import with_confidence
-from mpp.selection.tiles import SCORE, Found
+from mpp.shapes.table import ObjectTable
 
 COUPLING, UPDATES, EDITS = 0.05, 20_000, 200
 DIAMETER, PITCH = 12, 18
@@ -92,10 +92,10 @@ def repeated(small: Any, picture: np.ndarray, times: int, path: Path) -> Any:
     candidates = small.pool.candidates
     shifts = np.indices((times, times)).reshape(2, -1).T * len(picture)
     objects = mpp.Objects.join([candidates.objects.mapped(np.eye(2), shift) for shift in shifts])
-    scores = np.tile(-candidates.energies, len(shifts))
+    scores = np.tile(candidates.shapes.scores, len(shifts))
     shown = np.tile(np.arange(len(candidates)) < candidates.annealed, len(shifts))
-    result = mpp.Result.found(maps.image, objects[shown], scores[shown], model=small.model)
-    misses = Found(maps.to_scene(objects[~shown], maps.whole), {SCORE: scores[~shown]})
+    result = mpp.Result.found(maps.image, ObjectTable(objects, scores)[shown], model=small.model)
+    misses = ObjectTable(objects, scores)[~shown]
     return with_confidence(result, maps, maps.model, misses)
 
 

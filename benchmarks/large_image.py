@@ -24,7 +24,7 @@ from scipy.spatial import KDTree
 import mpp
 from mpp import load
 from mpp.editing.reopen import maps_of
-from mpp.selection.search import plan_tiles
+from mpp.selection.tiles import plan_tiles
 
 PITCH, JITTER, RADIUS, BLOCK = 44.7, 11, 10, 512
 SMALL_SIDE = 2000

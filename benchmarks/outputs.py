@@ -20,6 +20,7 @@ from mpp.io.image import open_image
 from mpp.result.summary import update_batch_tables, write_batch_tables
 from mpp.runs.outputs import FORMATS, RESULT
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
+from mpp.shapes.table import ObjectTable
 
 PITCH = 44.7  # 200,000 shapes on a side of 20,000.
 
@@ -52,7 +53,9 @@ def timed(name: str, work: Callable[[], Any]) -> Any:
 def main(side: int, merge: bool, folder: Path) -> None:
     write_noise(folder / "image.tif", side)
     image, objects = open_image(folder / "image.tif"), lattice(side, merge)
-    found = partial(Result.found, image, objects, objects.area, merge_gap=1 if merge else None)
+    found = partial(
+        Result.found, image, ObjectTable(objects, objects.area), merge_gap=1 if merge else None
+    )
     result = timed("read, measure", found)
     print(f"{len(result):,} objects in {side:,} x {side:,} pixels")
     for name, form in {**FORMATS, "result file": RESULT}.items():

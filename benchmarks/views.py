@@ -17,6 +17,7 @@ import mpp
 from mpp import Result
 from mpp.io.image import open_image
 from mpp.shapes.objects import ELLIPSE, Objects
+from mpp.shapes.table import ObjectTable
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import browser
@@ -30,7 +31,9 @@ def crowd(side: int, across: int, seed: int = 0) -> Result:
     places = centres + generator.uniform(-0.1, 0.1, (count, 2)) * pitch
     rows = np.column_stack([places, halves, generator.uniform(0, np.pi, count), np.zeros(count)])
     image = open_image(generator.integers(256, size=(side, side), dtype=np.uint8))
-    return Result.found(image, Objects(rows, (ELLIPSE,)), generator.gamma(3, size=count))
+    return Result.found(
+        image, ObjectTable(Objects(rows, (ELLIPSE,)), generator.gamma(3, size=count))
+    )
 
 
 def time_overlays(folder: Path) -> None:

@@ -16,6 +16,7 @@ from .report import Report
 @options.images
 @options.output
 @options.model
+@options.plugin
 @options.formats
 @reading
 @options.evidence

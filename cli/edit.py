@@ -19,6 +19,7 @@ from . import options
     help="A table of edits, with the columns action,x,y (and x2,y2 for boxes).",
 )  # fmt: skip
 @click.option("--undo", count=True, help="Take back the last edit; repeat it for more.")
+@options.plugin
 @options.quiet
 def edit(
     path: Path, pin: tuple[str, ...], forbid: tuple[str, ...], table: Path | None, undo: int

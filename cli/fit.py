@@ -21,6 +21,7 @@ from .reading import reading
     help="The model file to write.",
 )  # fmt: skip
 @options.model
+@options.plugin
 @reading
 @options.evidence
 @options.evidence_channel

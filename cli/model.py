@@ -2,10 +2,13 @@
 
 import click
 
+from . import options
+
 
 @click.command()
 @click.argument("name", required=False)
 @click.option("--energies", is_flag=True, help="List the functions that expressions may call.")
+@options.plugin
 def model(name: str | None, energies: bool) -> None:
     """List the presets, or print one as a model file to edit.
 

@@ -41,6 +41,19 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Da
 json = click.option("--json", "as_json", is_flag=True, help="Print each outcome as a JSON line.")
 
 
+def _load_plugins(_context: click.Context, _option: click.Parameter, paths: list[Path]) -> None:
+    for path in paths:
+        from mpp.model.plugins import load_plugin
+
+        load_plugin(path)
+
+
+plugin = click.option(
+    "--plugin", multiple=True, type=Path, metavar="FILE.py", expose_value=False,
+    callback=_load_plugins, help="Run this file, for terms, shapes or rules of your own.",
+)  # fmt: skip
+
+
 def _silence(_context: click.Context, _option: click.Parameter, quiet: bool) -> None:
     logging.getLogger("mpp.compiling").disabled = quiet
     if quiet:
@@ -93,7 +106,8 @@ model = group(
     set={"multiple": True, "metavar": "KEY=VALUE", "help": "Change any entry of the model."},
     shape={"metavar": "LIST", "help": "ellipse, circle or rectangle; several for a mixture."},
     diameter={"metavar": "SIZE", "help": "Typical (24, 8um) or a range (10:40); else estimated."},
-    polarity={"metavar": "bright|dark", "help": "Of the objects; else estimated."},
+    polarity={"metavar": "bright|dark", "help": "Of the objects; by default either."},
+    outline={"metavar": "traced|shape", "help": "Traced by default; the shape with --shape."},
     steps={"metavar": "N", "help": "Annealing steps per image, such as 50000 or 1e6."},
 )
 """The command receives `model`, a `Model`."""

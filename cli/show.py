@@ -33,6 +33,7 @@ def _point(_context: click.Context, _option: click.Parameter, text: str | None) 
 )
 @click.option("--truth", type=Path, metavar="PATH", help="Show hits, misses and false objects.")
 @click.option("--at", metavar="X,Y", callback=_point, help="The place to explain with terms.")
+@options.plugin
 @options.quiet
 def show(results: tuple[Path, ...], output: Path | None, **choices: Any) -> None:
     """Look at results: outlines, histograms, the annealing, or a report of a batch.

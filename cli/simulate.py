@@ -12,6 +12,7 @@ from .report import Report
 @click.command()
 @options.output
 @options.model
+@options.plugin
 @click.option(
     "--temperature",
     type=click.FloatRange(min=0, min_open=True),

@@ -28,6 +28,7 @@ from .reading import reading
 @click.option("--truth", type=Path, metavar="PATH", help="Score the runs, and write best.toml.")
 @options.output
 @options.model
+@options.plugin
 @reading
 @options.evidence
 @options.evidence_channel

@@ -14,6 +14,7 @@ class BirthMap:
     angle     likewise; None for any angle
     cell      the side of a cell in pixels; the first cell starts at the image's corner
     expected  about how many objects the map points at, from which the number of steps follows
+    shapes    rows (x, y, a, b, angle) that need no refinement, if the map's maker has them
     """
 
     weight: np.ndarray
@@ -22,3 +23,4 @@ class BirthMap:
     angle: np.ndarray | float | None = None
     cell: float = 1.0
     expected: float = 0.0
+    shapes: np.ndarray | None = None

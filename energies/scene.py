@@ -24,6 +24,11 @@ class Scene:
     pixel_size  the side of one of these pixels in metres, if known
     samples     windows that stand for the whole image, if this is only a tile of it
     statistics  figures of the whole image, shared by all its tiles
+    beneath     gives the image's own scene, if these bands are those of an evidence map
+    window      top, left, height and width of where centres may lie; None for everywhere
+    radii       the least and the greatest radius that the model allows
+    network     the weights that `votes` reads; None for the shipped ones
+    polarity    the only one that `votes` counts, if the bands were not inverted for it
     """
 
     bands: np.ndarray
@@ -32,6 +37,11 @@ class Scene:
     pixel_size: float | None = None
     samples: Sequence["Scene"] = ()
     statistics: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+    beneath: Callable[[], "Scene"] | None = None
+    window: tuple[int, int, int, int] | None = None
+    radii: tuple[float, float] = (2.0, 200.0)
+    network: str | None = None
+    polarity: str | None = None
     _maps: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
     _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
 
@@ -51,6 +61,17 @@ class Scene:
     @property
     def shape(self) -> tuple[int, int]:
         return self.bands.shape[1], self.bands.shape[2]
+
+    @property
+    def image(self) -> "Scene":
+        """The image itself, even where an evidence map is what is searched."""
+        return self.beneath() if self.beneath else self
+
+    @property
+    def evidence(self) -> "Scene":
+        if not self.beneath:
+            raise InputError("The model reads an evidence map. Give one with --evidence.")
+        return self
 
     @cached_property
     def grey(self) -> np.ndarray:

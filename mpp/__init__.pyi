@@ -14,9 +14,10 @@ from .io.image import open_image as open_image
 from .io.image import open_planes as open_planes
 from .model.model import Model as Model
 from .model.model_file import load_model as load_model
-from .pipeline import detect as detect
+from .model.plugins import load_plugin as load_plugin
 from .result.result import Result as Result
 from .result.result_file import load as load
+from .runs.detect import detect as detect
 from .runs.simulate import simulate as simulate
 from .sampler.acceptance import Barker as Barker
 from .sampler.acceptance import DueckScheuer as DueckScheuer

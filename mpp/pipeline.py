@@ -1,54 +1,218 @@
-"""`mpp.detect`."""
+"""The only assembly of the stages: maps → candidates → selection → result."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+import msgspec
+import numpy as np
+
+from mpp.annealing.run import Run
+from mpp.candidates.candidates import make_candidates
+from mpp.core.compiling import working_time
+from mpp.core.errors import InputError
 from mpp.core.workers import Workers
-from mpp.io.image import Image, Source, open_image
-from mpp.maps.evidence import open_evidence
-from mpp.maps.maps import make_maps
-from mpp.model.model_file import ModelLike, choose_model
+from mpp.io.image import open_image
+from mpp.maps.evidence import identity
+from mpp.maps.maps import Maps
+from mpp.maps.windows import Box
+from mpp.model import plugins
+from mpp.model.model import Model
+from mpp.model.problem import Problem
+from mpp.result.origin import Origin
+from mpp.result.outlines import finished
+from mpp.result.pixels import is_searched
 from mpp.result.result import Result
-from mpp.selection.search import Observer, search
+from mpp.result.statistics import Statistics, totals
+from mpp.sampler.process import Process
+from mpp.selection.confidence import near_misses, with_confidence
+from mpp.selection.selection import select, starts_greedily
+from mpp.selection.tiles import Mosaic, Tile, plan_tiles, waves
+from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
+
+MERGE_GAP = 0.25  # In working pixels.
 
 
-def detect(
-    image: Source | Image,
-    model: ModelLike | None = None,
+class Snapshot(NamedTuple):
+    """What an observer sees of the annealing. The objects are in the image's pixels."""
+
+    objects: Objects
+    steps: int
+    planned: int
+    temperature: float
+    energy: float
+
+
+Observer = Callable[[Snapshot], None]
+Progress = Callable[[float], None]
+
+
+def search(
+    maps: Maps,
+    model: Model | None = None,
     *,
-    preset: str | None = None,
-    shape: str | None = None,
-    diameter: float | str | tuple[float | str, float | str] | None = None,
-    polarity: str | None = None,
-    steps: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    evidence: Source | Image | None = None,
-    confidence: bool = False,
     seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    confidence: bool = False,
+    workers: Workers | None = None,
     observers: Sequence[Observer] = (),
-    **reading: Any,
+    progress: Progress | None = None,
 ) -> Result:
-    """Find and measure the objects in an image: an array or a path.
+    """The best objects under `model`, by default the one that `maps` were made for.
 
-    model       a model file, its entries as a dict, or a `Model`; or else name a `preset`
-    shape       "ellipse", "circle" or "rectangle", or several with commas between them
-    diameter    typical (24, "8um") or a range ((10, 40), "10:40"); estimated if absent
-    polarity    "bright" or "dark" objects; estimated if absent
-    steps       of annealing; by default they follow from the image and the model
-    settings    any other entries of the model, as for `--set`: {"cost": 200}
-    evidence    a map of probabilities to search instead; the image is still what is measured
-    confidence  also give each object a probability, and the count an interval
-    jobs        threads for the tiles of a large image, or a Dask `scheduler` to send them to
-    observers   functions called with a `Snapshot` as the annealing goes on
-    reading     channel, plane, project, mask and pixel_size, as for `open_image`
+    workers   share the tiles out; without them, all is done in this thread
+    progress  is called with the share of the work that is done
     """
-    entries = {"shape": shape, "diameter": diameter, "polarity": polarity, "search.steps": steps}
-    given = {**(settings or {}), **{key: v for key, v in entries.items() if v is not None}}
-    chosen = choose_model(model, preset, given, evidence=evidence is not None)
-    chosen.require_unary()
-    opened = open_image(image, **reading)
-    maps = make_maps(opened, chosen, None if evidence is None else open_evidence(evidence, opened))
-    with Workers(jobs, scheduler) as workers:
-        return search(maps, seed=seed, confidence=confidence, workers=workers, observers=observers)
+    model = maps.resolved(model or maps.model)
+    model.require_unary()
+    tiles = plan_tiles(maps, model)
+    if observers and len(tiles) > 1:
+        raise InputError(f"{maps.image.name} is too large to watch whole. Use a crop of it.")
+    watchers = [_in_image_pixels(observer, maps) for observer in observers]
+    remote = workers is not None and workers.scheduler is not None
+    if progress and len(tiles) == 1 and not remote:
+        watchers.append(lambda state: progress(state.steps / state.planned))
+    share_out = map if workers is None or (remote and watchers) else workers.map
+
+    mosaic, outcomes = Mosaic(), list[_Outcome | None]()
+    for wave in waves(tiles):
+        tasks = [_Task(maps, model, t, mosaic.near(t), seed, confidence, watchers) for t in wave]
+        for tile, outcome in zip(wave, share_out(_search_tile, tasks), strict=True):
+            if outcome:
+                mosaic.replace(tile, outcome.chosen)
+            outcomes.append(outcome and outcome._replace(chosen=outcome.chosen[:0]))
+            if progress:
+                progress(len(outcomes) / len(tiles))
+
+    done, nothing = list(filter(None, outcomes)), ObjectTable.empty(list(model.measures))
+    chosen = _in_image(mosaic.whole() if done else nothing, maps, model)
+    result = _result(maps, model, seed, chosen, [outcome.statistics for outcome in done])
+    if not confidence:
+        return result
+    misses = ObjectTable.join([outcome.misses for outcome in done] or [nothing])
+    return with_confidence(result, maps, model, _in_image(misses, maps, model))
+
+
+def result_of_run(run: Run, image: Any = None, name: str = "process", **fields: Any) -> Result:
+    """The objects of a chain as a result, in its window or measured on `image`."""
+    window = run.configuration.process.window
+    origin = Origin.simulated(name, window) if image is None else open_image(image)
+    shapes = fields.pop("shapes", ObjectTable(run.objects, -run.unary))
+    facts = totals([Statistics.of(run)])
+    return Result.found(origin, shapes, run=facts, seconds=run.seconds, **fields)
+
+
+@dataclass(frozen=True)
+class _Task:
+    """`near` holds the objects of finished neighbours, in working pixels."""
+
+    maps: Maps
+    model: Model
+    tile: Tile
+    near: Objects | None
+    seed: int
+    confidence: bool
+    watchers: Sequence[Callable[[Run], None]]
+
+
+class _Outcome(NamedTuple):
+    """In working pixels. There are `misses` only if confidence is asked for."""
+
+    chosen: ObjectTable
+    misses: ObjectTable
+    statistics: Statistics
+
+
+def _search_tile(task: _Task) -> _Outcome | None:
+    """One pass through the stages; None if the tile has no pixel to search."""
+    maps, tile, seed = task.maps, task.tile, (task.seed, *task.tile.place)
+    if maps.image.mask and not maps.image.mask.read(maps.view.source_box(tile.window)).any():
+        return None
+    problem = maps.problem(task.model, tile.box, tile.window)
+    if problem.scene and problem.scene.valid is not None and not problem.scene.valid.any():
+        return None
+    process, greedy, began = problem.process, starts_greedily(problem), working_time()
+
+    candidates = make_candidates(problem, seed) if greedy or task.confidence else None
+
+    before, fixed = _neighbours(task, process)
+    run = select(problem, candidates, seed, fixed, task.watchers)
+    seconds = max(working_time() - began, run.seconds)
+
+    chosen = run.objects[_on_valid_pixels(run.objects, problem)]
+    misses = chosen[:0]
+    if task.confidence and candidates is not None:
+        in_core = tile.core.holds(_shifted(candidates, tile.box, 1))
+        misses = near_misses(
+            problem, chosen, candidates[in_core & _on_valid_pixels(candidates, problem)]
+        )
+    table = problem.table(Objects.join([chosen, misses]), len(chosen))
+    table = table.mapped(np.eye(2), (tile.box.left, tile.box.top))
+    after = Objects.join([chosen, fixed or chosen[:0]])
+    pairs = _pair_energy(process, after) - _pair_energy(process, before or chosen[:0])
+    statistics = Statistics.of(run)._replace(
+        energy=pairs, seconds=seconds, candidates=len(candidates or ()) * greedy
+    )
+    return _Outcome(table[: len(chosen)], table[len(chosen) :], statistics)
+
+
+def _neighbours(task: _Task, process: Process) -> tuple[Objects | None, Objects | None]:
+    """All that lies in or near the window, and the part that stays, in the scene's pixels."""
+    if task.near is None:
+        return None, None
+    near = task.near[task.tile.window.holds(task.near, margin=process.reach)]
+    in_scene = _shifted(near, task.tile.box, -1)
+    return in_scene, in_scene[~task.tile.claim.holds(near)]
+
+
+def _shifted(objects: Objects, box: Box, sign: int) -> Objects:
+    return objects.mapped(np.eye(2), (sign * box.left, sign * box.top))
+
+
+def _on_valid_pixels(objects: Objects, problem: Problem) -> np.ndarray:
+    valid = problem.scene.valid if problem.scene else None
+    if valid is None:
+        return np.ones(len(objects), bool)
+    centres = np.rint(objects.rows[:, 1::-1]).astype(int).clip(0, np.subtract(valid.shape, 1))
+    return valid[*centres.T]
+
+
+def _pair_energy(process: Process, objects: Objects) -> float:
+    pairs = len(objects) * (len(objects) - 1) / 2
+    return float(process.links(objects)[2].sum()) + process.far * pairs
+
+
+def _in_image_pixels(observer: Observer, maps: Maps) -> Callable[[Run], None]:
+    def watch(state: Run) -> None:
+        objects = maps.to_image(state.objects, maps.whole)
+        observer(Snapshot(objects, state.steps, state.planned, state.temperature, state.energy))
+
+    return watch
+
+
+def _in_image(table: ObjectTable, maps: Maps, model: Model) -> ObjectTable:
+    """Those that the mask selects, with their final outlines, in the image's pixels."""
+    table = finished(table, maps, maps.whole, model)
+    return table[is_searched(maps.image, table.centres)] if maps.image.mask else table
+
+
+def _result(
+    maps: Maps, model: Model, seed: int, chosen: ObjectTable, windows: list[Statistics]
+) -> Result:
+    run = totals(windows)
+    run |= {"estimated": list(maps.estimated), "evidence": identity(maps.evidence)}
+    run["energy"] -= float(chosen.scores.sum())
+    result = Result.found(
+        maps.image,
+        chosen,
+        merge_gap=MERGE_GAP * maps.ruler.shrink if model.image.merge else None,
+        model=model.to_dict(),
+        seed=seed,
+        run=run,
+        seconds=sum(window.seconds for window in windows),
+    )
+    result.versions.update({path.name: checksum for path, checksum in plugins.LOADED.items()})
+    if maps.evidence and maps.evidence.path:
+        origin = msgspec.structs.replace(result.origin, evidence=str(maps.evidence.path))
+        return replace(result, origin=origin)
+    return result

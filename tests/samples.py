@@ -7,6 +7,7 @@ import tifffile
 from mpp import Result
 from mpp.io.image import open_image
 from mpp.shapes.objects import CIRCLE, ELLIPSE, RECTANGLE, Objects
+from mpp.shapes.table import ObjectTable
 
 FORMS = (ELLIPSE, RECTANGLE, CIRCLE)
 UTM = {"crs": "EPSG:32632", "transform": rasterio.Affine(2, 0, 500_000, 0, -2, 5_400_000)}
@@ -37,7 +38,8 @@ def result_of(rows, image=None, *, form=ELLIPSE, reading=None, **fields):
     rows = np.reshape(rows, (-1, 5))
     objects = Objects(np.column_stack([rows, np.full(len(rows), FORMS.index(form))]), FORMS)
     image = np.zeros((200, 300), np.uint8) if image is None else image
-    return Result.found(open_image(image, **reading or {}), objects, np.ones(len(rows)), **fields)
+    shapes = ObjectTable(objects, np.ones(len(rows)), fields.pop("columns", {}))
+    return Result.found(open_image(image, **reading or {}), shapes, **fields)
 
 
 def discs_at(centres, radius=10):

@@ -34,3 +34,8 @@ def test_own_rule_never_goes_uphill(run):
     energies = run("own_rule").trace["energy"]
     assert (np.diff(energies) <= 0).all()
     assert energies[-1] < -50
+
+
+def test_own_detector_finds_the_discs(run):
+    table = run("own_detector").table
+    assert len(table) == 6 and table["equivalent_diameter_area"].between(19, 21).all()

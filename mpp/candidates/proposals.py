@@ -1,34 +1,11 @@
-"""Shapes worth trying: where birth maps point, the halves of objects, and no repeats."""
+"""Shapes worth trying: where birth maps point, and the halves of objects."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter
-from scipy.spatial import KDTree
 
 from energies.births import BirthMap
-from energies.pairs import intersection_area
-from mpp.sampler.measure import measure_pairs
 from mpp.sampler.process import Process
 from mpp.shapes.families import Circle, allows
 from mpp.shapes.objects import Objects
-
-SAME = 0.5  # Two shapes with this intersection over union are one hypothesis.
-
-
-def distinct(
-    given: Objects, others: Objects, energies: np.ndarray, same: float = SAME
-) -> np.ndarray:
-    """The positions of the `others`, best first, that repeat no given shape and no better one.
-
-    Duplicates must weigh nothing: ten copies would turn a probability of 0.5 into 0.91.
-    """
-    order = np.argsort(energies, kind="stable")
-    order = order[np.isfinite(energies[order])]
-    kept = np.ones(len(given) + len(order), bool).tolist()
-    ranked = Objects.join([others[:0], given, others[order]])
-    for better, worse in _duplicates(ranked, same).tolist():
-        if kept[better] and worse >= len(given):
-            kept[worse] = False
-    return order[kept[len(given) :]]
 
 
 def in_every_shape(rows: np.ndarray, process: Process) -> Objects:
@@ -42,23 +19,23 @@ def in_every_shape(rows: np.ndarray, process: Process) -> Objects:
     return Objects(np.vstack(parts), process.forms)
 
 
-def _duplicates(objects: Objects, same: float) -> np.ndarray:
-    """The pairs i < j with an intersection over union of `same` ≥ ½, in the order of i."""
-    centres, radii, areas = objects.rows[:, :2], objects.radius, objects.area
-    # A convex shape that holds half of a symmetric one holds its centre.
-    pairs = KDTree(centres).query_pairs(radii.max(initial=0), output_type="ndarray")
-    i, j = pairs.T
-    close = np.hypot(*(centres[i] - centres[j]).T) <= np.minimum(radii[i], radii[j])
-    pairs = pairs[close & (same * areas[i] <= areas[j]) & (same * areas[j] <= areas[i])]
-    shared = measure_pairs(intersection_area(), objects, pairs)
-    pairs = pairs[shared >= same * (areas[pairs].sum(axis=1) - shared)]
-    return pairs[np.argsort(pairs[:, 0])]
+def allowed(rows: np.ndarray, process: Process) -> Objects:
+    """The rows (x, y, a, b, angle) in the window, brought within the first shape's sizes."""
+    left, top, right, bottom = process.window
+    x, y, a, b, angle = rows.T
+    shape, within = process.shapes[0], np.array([1 + 1e-6, 1 - 1e-6])
+    size = np.sqrt(np.clip(a * b, *within * shape.product))
+    stretch = np.sqrt(np.clip(a / b, *within * (1 / shape.aspect[1], shape.aspect[1])))
+    rows = np.column_stack([x, y, size * stretch, size / stretch, angle])
+    return in_every_shape(rows[(left < x) & (x < right) & (top < y) & (y < bottom)], process)
 
 
 def peaks(
     births: BirthMap, most: int, process: Process, generator: np.random.Generator
 ) -> np.ndarray:
     """Rows (x, y, a, b, angle) at the highest peaks of a birth map."""
+    from scipy.ndimage import maximum_filter
+
     weight = births.weight
     down, across = np.nonzero((weight > 0) & (weight == maximum_filter(weight, 3)))
     highest = np.argsort(-weight[down, across], kind="stable")[:most]

@@ -11,7 +11,8 @@ import shapely
 
 from mpp.core.errors import InputError
 from mpp.dynamic.clusters import likeliest
-from mpp.result.pool import COPIES, Candidates, Edit, Odds, Pool
+from mpp.io.polygons import touching
+from mpp.result.pool import SAMPLES, Candidates, Edit, Marginals, Pool
 from mpp.result.result import Result
 
 Place: TypeAlias = Sequence[float] | shapely.Geometry
@@ -52,7 +53,7 @@ def undo(result: Result) -> Result:
         candidates = candidates.taken(np.arange(len(candidates) - 1))
     before = _resampled(pool, Pool(candidates, None, tuple(earlier)), last)
     undone = result.showing(before, _flipped(result.ids, last.flipped))
-    return undone if earlier or pool.odds else replace(undone, pool=None)
+    return undone if earlier or pool.marginals else replace(undone, pool=None)
 
 
 def history(result: Result) -> list[str]:
@@ -85,13 +86,13 @@ def _pin_point(result: Result, pool: Pool, point: shapely.Point) -> Result:
 def _likeliest(pool: Pool, ids: np.ndarray) -> int | None:
     """The likeliest of these now, else before any edit; None if none ever was likely."""
     candidates = pool.candidates
-    if pool.odds is None or not len(ids):
-        return min(ids, key=lambda id: candidates.energies[id - 1], default=None)
-    chances = pool.odds.probabilities[ids - 1]
+    if pool.marginals is None or not len(ids):
+        return max(ids, key=lambda id: candidates.shapes.scores[id - 1], default=None)
+    chances = pool.marginals.probabilities[ids - 1]
     if chances.max() < UNLIKELY and pool.edits:
         members = candidates.clusters.around(ids - 1)
         unedited = candidates.clusters.tally(members).hits[np.searchsorted(members, ids - 1)]
-        chances = np.where(ids > len(candidates) - candidates.added, 1.0, unedited / COPIES)
+        chances = np.where(ids > len(candidates) - candidates.added, 1.0, unedited / SAMPLES)
     return ids[chances.argmax()] if chances.max() >= UNLIKELY else None
 
 
@@ -115,18 +116,18 @@ def _applied(
 
 def _resampled(old: Pool, new: Pool, change: Edit) -> Pool:
     """`new`, with the odds of `old` brought up to date in the clusters that `change` touches."""
-    if old.odds is None:
+    if old.marginals is None:
         return new
     larger = max(old.candidates, new.candidates, key=len)
     members = larger.clusters.around(np.subtract(change.candidates, 1))
     were, are = (members[members < len(pool.candidates)] for pool in (old, new))
     before = old.candidates.clusters.tally(were, old.clamps)
     after = new.candidates.clusters.tally(are, new.clamps)
-    probabilities = np.resize(old.odds.probabilities, len(new.candidates))
-    approximate = np.resize(old.odds.approximate, len(new.candidates))
-    probabilities[are], approximate[are] = after.hits / COPIES, after.approximate
-    counts = np.maximum(old.odds.counts - before.counts, 0) + after.counts
-    return replace(new, odds=Odds(probabilities, approximate, counts))
+    probabilities = np.resize(old.marginals.probabilities, len(new.candidates))
+    approximate = np.resize(old.marginals.approximate, len(new.candidates))
+    probabilities[are], approximate[are] = after.hits / SAMPLES, after.approximate
+    counts = np.maximum(old.marginals.counts - before.counts, 0) + after.counts
+    return replace(new, marginals=Marginals(probabilities, approximate, counts))
 
 
 def _flipped(shown: np.ndarray, flipped: tuple[int, ...]) -> np.ndarray:
@@ -135,14 +136,14 @@ def _flipped(shown: np.ndarray, flipped: tuple[int, ...]) -> np.ndarray:
 
 def _plain_pool(result: Result) -> Pool:
     """A result made without confidence has its own objects as its pool."""
-    return Pool(Candidates(result.objects, -result.scores, result.columns, len(result.ids)))
+    return Pool(Candidates(result.shapes, len(result.ids)))
 
 
 def _covering(
     candidates: Candidates, point: shapely.Point, region: shapely.Geometry | None = None
 ) -> np.ndarray:
-    near = _centred_in(candidates, point.buffer(candidates.reach, cap_style="square"))
-    covering = near[shapely.intersects(candidates.objects[near - 1].polygons(), point)]
+    near = touching(candidates.bounds, (round(point.y), round(point.x), 1, 1))
+    covering = near[shapely.intersects(candidates.shapes[near].polygons(), point)] + 1
     return covering if region is None else np.union1d(covering, _centred_in(candidates, region))
 
 

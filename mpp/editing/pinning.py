@@ -8,17 +8,19 @@ import numpy as np
 import shapely
 
 from mpp.annealing.anneal import descend
-from mpp.candidates.proposals import distinct, in_every_shape
+from mpp.candidates.proposals import in_every_shape
+from mpp.candidates.suppression import suppress
 from mpp.core.errors import InputError
 from mpp.editing.reopen import maps_of
 from mpp.io.image import Image
 from mpp.maps.maps import Maps
-from mpp.maps.problem import build
-from mpp.maps.resample import WHOLE_SIDE, Box
+from mpp.maps.windows import WHOLE_SIDE, Box
+from mpp.result.outlines import finished
 from mpp.result.pool import HUGE, Candidates
 from mpp.result.result import Result
 from mpp.sampler.process import Process
 from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
 STARTS = 48
 DESCENT = 400  # steps from each start
@@ -34,19 +36,23 @@ def with_shape_at(candidates: Candidates, result: Result, x: float, y: float) ->
         if not len(result):
             raise
         log.warning(f"{error} The pin at {x:g},{y:g} gets a shape of typical size.")
-        columns = {name: np.array([np.nan]) for name in candidates.columns}
-        return candidates.extended(_typical(result.objects, x, y), np.zeros(1), columns)
+        columns = {name: np.array([np.nan]) for name in candidates.shapes.columns}
+        return candidates.extended(
+            ObjectTable(_typical(result.objects, x, y), np.zeros(1), columns)
+        )
     _refuse_unsearched(maps.image, x, y)
     spot = Objects(np.array([x, y, 1, 1, 0, 0]), candidates.objects.forms)
     box, window = _boxes(maps, maps.to_scene(spot, maps.whole))
-    problem = build(maps.model, maps, box, window)
+    problem = maps.problem(maps.model, box, window)
     process, point = problem.process, maps.to_scene(spot, box).rows[0, :2]
     shapes = _fits(process, point, problem.radius, result.seed)
     shape = _best(process, shapes, maps.to_scene(result.objects, box), result.scores)
     if not len(shape):
         raise InputError(f"The model allows no object at {x:g},{y:g}. Pin in the searched area.")
-    energy, columns = process.unary_energies(shape), problem.measures(shape)
-    larger = candidates.extended(maps.to_image(shape, box), energy, columns)
+    added = finished(problem.table(shape), maps, box, maps.model)
+    if not shapely.intersects_xy(added.polygons(), x, y).all():  # Nothing there can be traced.
+        added = ObjectTable(maps.to_image(shape, box), added.scores, added.columns)
+    larger = candidates.extended(added)
     _, others, links = _links(process, shape, maps.to_scene(candidates.objects, box))
     return larger.linked(others, np.full_like(others, len(candidates)), links)
 
@@ -90,7 +96,7 @@ def _best(process: Process, shapes: Objects, shown: Objects, scores: np.ndarray)
     costs = process.unary_energies(shapes) + rivalry
     ousts = np.isin(range(len(shapes)), own[links >= scores[rival]])
     costs[ousts & (costs >= 0)] += HUGE
-    return shapes[distinct(shown[np.unique(rival)], shapes, costs)[:1]]
+    return shapes[suppress(shown[np.unique(rival)], shapes, costs)[:1]]
 
 
 def _links(

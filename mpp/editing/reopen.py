@@ -2,7 +2,8 @@
 
 from mpp.core.errors import InputError
 from mpp.maps.evidence import identity, open_evidence
-from mpp.maps.maps import Maps, make_maps
+from mpp.maps.maps import Maps
+from mpp.maps.preparation import make_maps
 from mpp.model.model_file import load_model
 from mpp.result.result import Result
 

@@ -1,5 +1,8 @@
 """The figures of a result, by name."""
 
+import base64
+import html
+import io
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,12 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mpp.core.errors import InputError, suggest
-from mpp.figures.overlay_file import image_if_any, picture_of, shapes_of, title_of
+from mpp.core.words import number, unit_label
+from mpp.figures.overlay_file import image_if_any, overlay_of, picture_of, shapes_of, title_of
 from mpp.io.units import METRES
 from mpp.plot import charts
-from mpp.plot.overlay import overlay, snapshot
+from mpp.plot.overlay import overlay
 from mpp.plot.picture import Picture
-from mpp.plot.style import number, plain, unit_label
+from mpp.plot.style import plain
 from mpp.result.result import Result
 from mpp.result.summary import PERCENTILES, size_statistics
 
@@ -108,12 +112,10 @@ def facts(result: Result) -> dict[str, np.ndarray]:
 
 
 def notebook_html(result: Result) -> str:
-    from mpp.plot.report import image_tag
-
-    picture = picture_of(result, image_if_any(result))
-    figure = snapshot(picture, shapes_of(result), title_of(result), 640)
-    figure.set_label(title_of(result))
-    return image_tag(figure, "png") + result.table.to_html(max_rows=6, index=False, border=0)
+    overlay_of(result, image_if_any(result), 640).save(file := io.BytesIO(), "png")
+    source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    table = result.table.to_html(max_rows=6, index=False, border=0)
+    return f'<img alt="{html.escape(title_of(result))}" src="{source}">{table}'
 
 
 def _label(column: str, unit: str) -> str:

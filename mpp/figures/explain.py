@@ -16,16 +16,15 @@ from mpp.editing import edits
 from mpp.editing.reopen import maps_of
 from mpp.figures.overlay_file import name_of, shapes_of
 from mpp.maps.maps import Maps
-from mpp.maps.problem import Problem, build
-from mpp.maps.resample import Box
+from mpp.maps.windows import Box
+from mpp.model.problem import Problem
 from mpp.plot import charts
 from mpp.plot.overlay import heat_overlay
 from mpp.plot.picture import Picture
 from mpp.plot.style import plain
 from mpp.result.result import Result
 from mpp.sampler.measure import measure
-from mpp.selection.search import plan_tiles
-from mpp.selection.tiles import Tile
+from mpp.selection.tiles import Tile, plan_tiles
 from mpp.shapes.objects import Objects
 
 Point = Sequence[float]
@@ -66,7 +65,11 @@ def energy_terms(problem: Problem, objects: Objects, chosen: np.ndarray) -> dict
     Their sum is the energy with the object less the energy without it.
     """
     values: dict[str, np.ndarray] = {}
-    for text in _summands(ast.parse(f"({problem.model.unary}\n)", mode="eval").body):
+    if problem.model.process:
+        values["unary"] = problem.process.unary_energies(objects[chosen])
+    for text in (
+        () if values else _summands(ast.parse(f"({problem.model.unary}\n)", mode="eval").body)
+    ):
         values[text] = values.get(text, 0) + measure(problem.value("unary", text), objects[chosen])
     assert problem.scene
     near = chosen | Box(0, 0, *problem.scene.shape).holds(objects, problem.process.reach)
@@ -101,7 +104,7 @@ def _rebuilt(result: Result, at: Point | None) -> tuple[Maps, Tile, Problem]:
     tile = next((tile for tile in tiles if tile.core.holds(point, margin=1)[0]), None)
     if tile is None:
         raise InputError(f"{x:g},{y:g} lies outside {name_of(result)}. Give x and y in pixels.")
-    return maps, tile, build(maps.model, maps, tile.box)
+    return maps, tile, maps.problem(maps.model, tile.box)
 
 
 def _summands(node: ast.expr, negative: bool = False) -> Iterator[str]:

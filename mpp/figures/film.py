@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mpp.figures.overlay_file import picture_of
+from mpp.core.words import counted
+from mpp.figures.overlay_file import picture_of, shapes_of
+from mpp.pipeline import Snapshot
 from mpp.plot.animation import write_gif
-from mpp.plot.overlay import snapshot
-from mpp.plot.style import counted
+from mpp.plot.marks import ORANGE, Shapes
+from mpp.plot.snapshot import snapshot
 from mpp.result.result import Result
-from mpp.selection.search import Snapshot
 
 FRAMES = 50
 SIDE = 640
@@ -27,9 +28,11 @@ class Film:
     def save(self, path: str | Path, result: Result) -> None:
         """Write a GIF that ends on `result`."""
         picture = picture_of(result, result.open_image(), SIDE)
-        scenes = [
+        scenes: list[tuple[Shapes, str]] = [
             (m.objects, f"step {m.steps:,}, T = {m.temperature:.2g}: {counted(len(m.objects))}")
             for m in self._moments.values()
         ]
-        scenes.append((result.objects, f"result: {counted(len(result))}"))
-        write_gif(path, (snapshot(picture, *scene, SIDE) for scene in scenes))
+        scenes.append((shapes_of(result), f"result: {counted(len(result))}"))
+        write_gif(
+            path, [snapshot(picture, {ORANGE: shapes}, title, SIDE) for shapes, title in scenes]
+        )

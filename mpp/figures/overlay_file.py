@@ -4,16 +4,19 @@ import logging
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 
 from mpp.core.errors import InputError
+from mpp.core.words import counted
+from mpp.io.atomic import atomic
 from mpp.io.image import Image
-from mpp.plot.outlines import Shapes
-from mpp.plot.overlay import snapshot
+from mpp.plot.marks import ORANGE, Shapes
 from mpp.plot.picture import Picture
-from mpp.plot.style import counted, save
+from mpp.plot.snapshot import snapshot
 from mpp.result.result import Result
 
 SMALLEST_SIDE, LARGEST_SIDE = 720, 2000
+DOUBT = "Doubtful: the model is unsure of this image. Correct and teach it with mpp review."
 
 
 def picture_of(result: Result, image: Image | None, max_side: int = LARGEST_SIDE) -> Picture:
@@ -33,7 +36,7 @@ def image_if_any(result: Result) -> Image | None:
 
 def shapes_of(result: Result) -> Shapes:
     """What each row of the table outlines."""
-    if result.merge_gap is None:
+    if result.merge_gap is None and not result.shapes.traced.any():
         return result.objects[np.argsort(result.ids)]
     return result.geometries()
 
@@ -47,7 +50,20 @@ def title_of(result: Result) -> str:
     return f"{name_of(result)}: {counted(len(result))}"
 
 
+def overlay_of(result: Result, image: Image | None, side: int) -> PIL.Image.Image:
+    regions = result.origin.regions()
+    return snapshot(
+        picture_of(result, image),
+        {ORANGE: shapes_of(result)},
+        title_of(result),
+        side,
+        list(zip(regions.names, regions.polygons, strict=True)) if regions else (),
+        DOUBT if result.doubtful else "",
+    )
+
+
 def write_overlay(result: Result, path: Path) -> None:
-    picture = picture_of(result, result.open_image())
     side = int(np.clip(max(result.origin.height, result.origin.width), SMALLEST_SIDE, LARGEST_SIDE))
-    save(snapshot(picture, shapes_of(result), title_of(result), side), path)
+    overlay = overlay_of(result, result.open_image(), side)
+    with atomic(path) as draft:
+        overlay.save(draft, "png", compress_level=1)  # Noise hardly packs, however long one tries.

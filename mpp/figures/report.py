@@ -7,11 +7,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from mpp.core.words import counted, unit_label
 from mpp.figures import catalogue as figures
 from mpp.figures.overlay_file import image_if_any, name_of, picture_of, shapes_of
 from mpp.io.atomic import atomic
 from mpp.plot.report import card, page
-from mpp.plot.style import counted, unit_label
 from mpp.result.result import Result
 from mpp.result.result_file import load
 from mpp.result.summary import summarise

@@ -3,7 +3,6 @@
 import numpy as np
 
 from mpp.io.raster import Box
-from mpp.io.scale import EDGE
 
 # Keeps pixel centres off the edges of polygons, where rounding would decide differently by window.
 NUDGE = (np.pi * 1e-6, np.e * 1e-6)
@@ -18,12 +17,28 @@ def touching(bounds: np.ndarray, box: Box) -> np.ndarray:
 
 def burn(polygons: np.ndarray, values: np.ndarray, box: Box) -> np.ndarray:
     """A window in which pixels hold the value of the polygon around their centre, or 0."""
-    from rasterio import Affine
-    from rasterio.features import rasterize
+    import shapely
 
     top, left, height, width = box
     window = np.zeros((height, width), np.int32)
-    if len(polygons):
-        corner = Affine.translation(left - EDGE + NUDGE[0], top - EDGE + NUDGE[1])
-        rasterize(zip(polygons, values.tolist(), strict=True), out=window, transform=corner)
+    parts, polygon = shapely.get_parts(polygons, return_index=True)
+    rings, part = shapely.get_rings(parts, return_index=True)
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    x, y = (points - (left, top) - NUDGE).T
+    edge = np.flatnonzero(ring[1:] == ring[:-1])
+    rows = np.sort(np.ceil([y[edge], y[edge + 1]]), axis=0).clip(0, height).astype(int)
+    crossing, row = _ranges(*rows)
+    start, owner = edge[crossing], part[ring[edge[crossing]]]
+    across = x[start] + (row - y[start]) * (x[start + 1] - x[start]) / (y[start + 1] - y[start])
+    order = np.lexsort((across, row, owner))  # Each row enters and leaves a polygon in turn.
+    ends = (row * width + np.ceil(across).clip(0, width).astype(int))[order]
+    span, pixel = _ranges(ends[::2], ends[1::2])
+    window.ravel()[pixel] = values[polygon[owner[order[::2]]]][span]
     return window
+
+
+def _ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every number of every range, the index of its range, and the number."""
+    lengths = ends - starts
+    index = np.repeat(np.arange(len(lengths)), lengths)
+    return index, np.arange(len(index)) + (ends - np.cumsum(lengths))[index]

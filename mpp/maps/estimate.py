@@ -38,9 +38,9 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    overview: np.ndarray,
+    overview: Scene | None,
     shrink: float = 1.0,
-    windows: Sequence[np.ndarray] = (),
+    windows: Sequence[Scene] = (),
     *,
     diameter: float | None = None,
     polarity: Polarity | None = None,
@@ -48,14 +48,17 @@ def estimate(
 ) -> Estimate:
     """Fill in whichever of `diameter`, in the image's pixels, and `polarity` is None.
 
-    overview  the whole grey image, `shrink` times smaller, with NaN where it has no data
+    overview  the whole image, `shrink` times smaller
     windows   samples of it at full size, for objects that are lost in the overview
     within    the range in which an unknown diameter lies
     """
     polarities = [polarity] if polarity else list(SIGNS)
     sizes = (within[0] / 2, within[1] / 2) if diameter is None else (diameter / 4, diameter)
     most, best = 0.0, Estimate(diameter, polarities[0])
-    for pictures, scale in (([overview], shrink), (windows, 1.0)):
+    for scenes, scale in (([overview] if overview else [], shrink), (windows, 1.0)):
+        pictures = [
+            s.grey if s.valid is None else np.where(s.valid, s.grey, np.nan) for s in scenes
+        ]
         found = [_blobs(picture, scale, polarities, sizes) for picture in pictures]
         area = scale**2 * sum(np.isfinite(picture).sum() for picture in pictures)
         for side in polarities if area else ():

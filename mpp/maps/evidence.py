@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from mpp.core.errors import InputError
 from mpp.io.image import Image, Source, open_image
 from mpp.io.raster import blocks
@@ -51,9 +53,20 @@ def identity(evidence: Image | None) -> dict[str, str | None] | None:
 def evidence_levels(evidence: Image) -> Levels:
     """Probabilities come as floats from 0 to 1, as a mask of 0 and 1, or in 8 or 16 bits."""
     low = high = 0.0
+    ramps = steps = 0
+    values: set[int] = set()
     for box in blocks(evidence.height, evidence.width, 2048, 2048):
         bands, _ = evidence.read(box)
         low, high = min(low, float(bands.min())), max(high, float(bands.max()))
+        if bands.dtype.kind in "iu":
+            changes = bands[0, :, 1:] != bands[0, :, :-1]
+            ramps, steps = ramps + (changes[:, 1:] & changes[:, :-1]).sum(), steps + changes.sum()
+            values |= {int(bands.max()), *np.unique(bands[0, :, 1:][changes]).tolist()}
+    if 1 < high <= 2 * len(values) and ramps <= steps / 5:  # Flat regions, numbered one by one.
+        raise InputError(
+            f"The evidence {evidence.name} is a map of classes, from {low:g} to {high:g}. "
+            "Export probabilities, or a mask with 1 on the objects and 0 elsewhere."
+        )
     for certain in (1,) if bands.dtype.kind == "f" else (1, 255, 65535):
         if low >= -ROUNDING and high <= certain + ROUNDING:
             return Levels(0.0, certain)

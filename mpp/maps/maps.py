@@ -2,42 +2,46 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from energies.scene import Scene
 from mpp.core.errors import InputError
 from mpp.core.once import once
 from mpp.io.image import Image
-from mpp.maps.evidence import evidence_levels
-from mpp.maps.resample import Box, Levels, Patch, Resampled, filled, sample
+from mpp.maps.resample import Placed, Resampled, filled
+from mpp.maps.windows import Box, Patch, sample
 from mpp.model.model import Model
-from mpp.model.sizes import Ruler, diameters, typical_diameter
-from mpp.model.vocabulary import entry
-from mpp.shapes.objects import Objects
+from mpp.model.problem import Problem
+from mpp.model.sizes import Ruler, diameters
+from mpp.sampler.process import Window
 
-LEAST_DIAMETER = 2.0
 LEAST_WORKING_RADIUS = 3.0  # Shrinking stops before the smallest allowed object gets smaller.
-OVERVIEW_PIXELS = 2**20
+SCRAP_SIDE = 64
 
 
 @dataclass(eq=False)
 class Maps:
-    """The image at the working scale. Boxes and scenes are in its pixels.
+    """What the energies may read of an image, a window at a time, in working pixels.
 
-    model      with the diameter and polarity filled in where they were estimated
+    view       the image, or its evidence map, without the mask and at the working scale
+    model      with the estimates filled in, whose names are in `estimated`
     radius     the typical radius; None if none was given and nothing stands out from the noise
-    estimated  the names of the entries that were estimated
+    beneath    the maps of the image itself, if `view` shows an evidence map
+    stack      views of the planes that stand for the image's stack, if it is in one
     """
 
+    image: Image
     view: Resampled
     model: Model
     ruler: Ruler
     radius: float | None
     estimated: tuple[str, ...] = ()
+    beneath: "Maps | None" = None
+    stack: Sequence[Resampled] = ()
     statistics: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -45,48 +49,82 @@ class Maps:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @property
-    def image(self) -> Image:
-        return self.view.image
-
-    @property
     def whole(self) -> Box:
         return self.view.whole
 
+    @property
+    def evidence(self) -> Image | None:
+        return self.view.image if self.beneath else None
+
     def resolved(self, model: Model) -> Model:
         """`model`, which has the same `maps_key`, with the estimates made here."""
-        estimates = {"diameter": self.model.diameter, "polarity": self.model.polarity}
-        return msgspec.structs.replace(model, **estimates)
-
-    def scene(self, box: Box) -> Scene:
-        """What the energies see of `box`. The whole image's scene is kept, with its maps."""
-        if box == self.whole:
-            return self._whole_scene
-        return self._scene(self.view.read(box), _Samples(self))
-
-    def sample_scene(self) -> Scene:
-        """A small scene: building a model on it fills in the statistics that all tiles share."""
-        return self._scene(
-            self.view.read(Box(0, 0, 1, 1).grown(64, self.view.shape)), _Samples(self)
+        own = self.model
+        sizes = msgspec.structs.replace(model.sizes, typical=own.sizes.typical)
+        return msgspec.structs.replace(
+            model, diameter=own.diameter, polarity=own.polarity, sizes=sizes
         )
 
-    def to_image(self, objects: Objects, box: Box) -> Objects:
+    def problem(self, model: Model, box: Box | None = None, window: Box | None = None) -> Problem:
+        """`model` on the scene of `box`, with centres in `window`. By default both are the whole.
+
+        Its objects are in the pixels of `box`: `to_image` brings them back.
+        """
+        if self.radius is None:
+            raise InputError(f"Nothing stands out in {self.image.name}. Give a diameter.")
+        box = box or self.whole
+        top, left, height, width = window or box
+        top, left = top - box.top, left - box.left
+        return Problem(
+            self.resolved(model),
+            self.scene(box, Box(top, left, height, width)),
+            Window(left - 0.5, top - 0.5, left + width - 0.5, top + height - 0.5),
+            self.ruler,
+            self.radius,
+            share=height * width / math.prod(self.view.shape),
+        )
+
+    def scrap(self, model: Model) -> Problem:
+        """`model` on a corner of the image: enough for its shapes and its pair energy.
+
+        The statistics that all tiles share are settled by then.
+        """
+        problem = self.problem(model, Box(0, 0, 1, 1).grown(SCRAP_SIDE, self.view.shape))
+        _ = problem.births, problem.table(problem.process.draw()[:0])
+        return problem
+
+    def scene(self, box: Box, window: Box | None = None) -> Scene:
+        """What the energies see of `box`. The whole image's scene is kept, with its maps."""
+        if box == self.whole:
+            return self.whole_scene
+        return self._scene(self.view.read(box), _Samples(self), box, window)
+
+    def to_image(self, objects: Placed, box: Box) -> Placed:
         return self.view.to_image(objects, box)
 
-    def to_scene(self, objects: Objects, box: Box) -> Objects:
+    def to_scene(self, objects: Placed, box: Box) -> Placed:
         return self.view.from_image(objects, box)
 
     @once
     def samples(self) -> list[Scene]:
-        """The scenes on which figures of the whole image are estimated."""
-        return [self._scene(patch) for patch in sample(self.view.read, self.view.shape)]
+        """The scenes on which figures of the whole image, or of its stack, are estimated."""
+        views = self.stack or [self.view]
+        return [self._scene(patch) for view in views for patch in sample(view.read, view.shape)]
 
     @once
-    def _whole_scene(self) -> Scene:
-        return self._scene(self.view.read(self.whole))
+    def whole_scene(self) -> Scene:
+        samples = _Samples(self) if self.stack else ()
+        return self._scene(self.view.read(self.whole), samples, self.whole)
 
-    def _scene(self, patch: Patch, samples: Sequence[Scene] = ()) -> Scene:
+    def _scene(
+        self,
+        patch: Patch,
+        samples: Sequence[Scene] = (),
+        box: Box | None = None,
+        window: Box | None = None,
+    ) -> Scene:
         bands, valid = patch
-        metres = self.ruler.scale.metres
+        metres, network = self.ruler.scale.metres, self.model.network.weights
+        least, most = diameters(self.model, self.ruler) or (0, math.inf)
         return Scene(
             filled(bands, valid),
             None if valid.all() else valid,
@@ -94,12 +132,17 @@ class Maps:
             metres and metres * self.ruler.shrink,
             samples,
             self.statistics,
+            partial(self.beneath.scene, box, window) if self.beneath and box else None,
+            window,
+            (least / 2, most / 2),
+            network,
+            self.model.polarity if network else None,
         )
 
 
 @dataclass(frozen=True)
 class _Samples(Sequence[Scene]):
-    """The samples of a maps, which are read only if a statistic is still unknown."""
+    """The samples of an image, which are read only if a statistic is still unknown."""
 
     maps: Maps
 
@@ -111,102 +154,6 @@ class _Samples(Sequence[Scene]):
 
 
 def maps_key(model: Model) -> str:
-    """Models with equal keys can share the maps of an image."""
-    return repr((model.diameter, model.polarity, model.image, model.sizes))
-
-
-def make_maps(image: Image, model: Model, evidence: Image | None = None) -> Maps:
-    """Estimate what `model` leaves open, and choose the working scale.
-
-    With `evidence`, a map of probabilities as large as the image, that map is what is searched.
-    """
-    if evidence:
-        levels = evidence_levels(evidence)
-    else:
-        levels = Levels() if model.image.raw else Levels.spanning(image)
-    view = Resampled(image, levels, evidence=evidence)
-    ruler = _ruler(image, model)
-    if (given := typical_diameter(model, ruler)) is not None:
-        _check_diameter(given, model, image)
-    diameter, estimates = _settled(view, model, ruler)
-    model = msgspec.structs.replace(model, **estimates)
-    shrink = 1.0 if diameter is None else _shrink(model, ruler, diameter / 2)
-    if model.polarity == "dark":
-        levels = Levels(
-            levels.zero + (0 if model.image.raw and not evidence else levels.unit), -levels.unit
-        )
-    return Maps(
-        replace(view, levels=levels, shrink=shrink),
-        model,
-        ruler._replace(shrink=shrink),
-        diameter and diameter / 2 / shrink,
-        tuple(estimates),
-    )
-
-
-def _ruler(image: Image, model: Model) -> Ruler:
-    if image.scale.metres is None and model.image.assumed_pixel_size:
-        with entry("image.assumed_pixel_size"):
-            return Ruler(image.scale.with_pixel_size(model.image.assumed_pixel_size))
-    return Ruler(image.scale)
-
-
-def _check_diameter(diameter: float, model: Model, image: Image) -> None:
-    given = f"A diameter of {diameter:.4g} px"
-    if isinstance(model.diameter, str):
-        given += f" ({model.diameter})"
-    if diameter > max(image.height, image.width):
-        raise InputError(
-            f"{given} is larger than {image.name}, which is {image.width} x {image.height} px. "
-            "Check its unit, or omit it for an estimate."
-        )
-    if diameter < LEAST_DIAMETER:
-        raise InputError(
-            f"{given} is too small to find in {image.name}: the least is {LEAST_DIAMETER:g} px. "
-            "Check its unit, or omit it for an estimate."
-        )
-
-
-def _settled(view: Resampled, model: Model, ruler: Ruler) -> tuple[float | None, dict[str, Any]]:
-    """The typical diameter, and estimates for the entries that the model leaves open."""
-    diameter = typical_diameter(model, ruler)
-    least, most = (0.0, math.inf) if model.diameter is None else ruler.span(model.diameter)
-    unsure = diameter is None or (model.diameter and model.sizes.estimate and least < most)
-    if not unsure and model.polarity:
-        return diameter, {}
-    from mpp.maps.estimate import estimate
-
-    shrink = max(math.sqrt(math.prod(view.shape) / OVERVIEW_PIXELS), 1.0)
-    overview = replace(view, shrink=shrink)
-    windows = [_grey(patch) for patch in sample(view.read, view.shape)] if shrink > 1 else []
-    found = estimate(
-        _grey(overview.read(overview.whole)),
-        shrink,
-        windows,
-        diameter=None if unsure else diameter,
-        polarity=model.polarity,
-        within=(least, most),
-    )
-    entries: dict[str, Any] = {} if model.polarity else {"polarity": found.polarity}
-    if diameter is None:  # Rounded, so that typing what is printed gives the same objects.
-        diameter = entries["diameter"] = found.diameter and float(f"{found.diameter:.3g}")
-        return diameter, entries
-    return found.diameter or diameter, entries
-
-
-def _grey(patch: Patch) -> np.ndarray:
-    bands, valid = patch
-    return np.where(valid, Scene(bands).grey, np.float32("nan"))
-
-
-def _shrink(model: Model, ruler: Ruler, radius: float) -> float:
-    """Image pixels per working pixel."""
-    limits = model.image.working_radius
-    if limits is None:
-        return 1.0
-    least, most = limits if isinstance(limits, tuple) else (0.0, limits)
-    if radius < least:
-        return radius / least
-    allowed = diameters(model, ruler)
-    smallest = allowed[0] / 2 if allowed else radius
-    return max(min(radius / most, smallest / LEAST_WORKING_RADIUS), 1.0)
+    """A text that is equal for models that can share the maps of an image."""
+    entries = model.diameter, model.polarity, model.image, model.sizes, model.network, model.process
+    return repr(entries)

@@ -1,46 +1,21 @@
 """An image seen through square pixels of any size, window by window."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise, product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import PIL.Image
 
 from mpp.io.image import Image
+from mpp.maps.flaws import Flaws
+from mpp.maps.windows import Box, Patch
 from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
-WHOLE_SIDE = 1536  # An image with no side this long is handled in one piece.
-SAMPLE_SIDE = 384
-SAMPLE_PIXELS = 8 * SAMPLE_SIDE**2
-MAX_SAMPLES = 64
 CHUNK_PIXELS = 2**23
 
-Patch = tuple[np.ndarray, np.ndarray]  # Bands (C, h, w) and where they are valid (h, w).
-
-
-class Box(NamedTuple):
-    """A block of pixels."""
-
-    top: int
-    left: int
-    height: int
-    width: int
-
-    def grown(self, margin: int, shape: tuple[int, int]) -> "Box":
-        """Wider by `margin` on each side, as far as an image of `shape` goes."""
-        top, left = max(self.top - margin, 0), max(self.left - margin, 0)
-        bottom = min(self.top + self.height + margin, shape[0])
-        right = min(self.left + self.width + margin, shape[1])
-        return Box(top, left, bottom - top, right - left)
-
-    def holds(self, objects: Objects, margin: float = 0.0) -> np.ndarray:
-        """Which objects have their centre in the box, or within `margin` of it along each axis."""
-        x, y = objects.x + 0.5 - self.left, objects.y + 0.5 - self.top
-        across = (x >= -margin) & (x <= self.width + margin)
-        return across & (y >= -margin) & (y <= self.height + margin)
+Placed = TypeVar("Placed", Objects, ObjectTable)
 
 
 class Levels(NamedTuple):
@@ -49,27 +24,15 @@ class Levels(NamedTuple):
     zero: float = 0.0
     unit: float = 1.0
 
-    @classmethod
-    def spanning(cls, image: Image) -> "Levels":
-        """The levels that bring samples of `image` to 0..1, whatever its units."""
-        patches = sample(image.read, (image.height, image.width))
-        values = [bands if valid.all() else bands[:, valid] for bands, valid in patches]
-        low = min((float(part.min()) for part in values), default=0.0)
-        high = max((float(part.max()) for part in values), default=0.0)
-        return cls(low, high - low or 1.0)
-
 
 @dataclass(frozen=True)
 class Resampled:
-    """`image` with pixels that are square on the ground and `shrink` times as wide.
-
-    With `evidence`, the values are that map's, and everything else is still the image's.
-    """
+    """`image` with pixels that are square on the ground and `shrink` times as wide."""
 
     image: Image
     levels: Levels
     shrink: float = 1.0
-    evidence: Image | None = None
+    flaws: Flaws = Flaws()  # noqa: RUF009
 
     @property
     def step(self) -> np.ndarray:
@@ -87,11 +50,11 @@ class Resampled:
     def whole(self) -> Box:
         return Box(0, 0, *self.shape)
 
-    def to_image(self, objects: Objects, box: Box) -> Objects:
+    def to_image(self, objects: Placed, box: Box) -> Placed:
         """From the pixels of `box` to the image's."""
         return objects.mapped(np.diag(self.step), self._origin(box))
 
-    def from_image(self, objects: Objects, box: Box) -> Objects:
+    def from_image(self, objects: Placed, box: Box) -> Placed:
         """From the image's pixels to those of `box`."""
         return objects.mapped(np.diag(1 / self.step), -self._origin(box) / self.step)
 
@@ -107,24 +70,25 @@ class Resampled:
         bands, valid = zip(*strips, strict=True)
         return np.concatenate(bands, axis=1), np.concatenate(valid)
 
+    def source_box(self, box: Box) -> Box:
+        """The image's pixels that `box` is made from."""
+        top, left, height, width = np.multiply(box, np.tile(self.step[::-1], 2)).tolist()
+        inner = Box(int(top), int(left), math.ceil(height) + 1, math.ceil(width) + 1)
+        return inner.grown(math.ceil(self.step.max()), (self.image.height, self.image.width))
+
     def _origin(self, box: Box) -> np.ndarray:
         return (np.array([box.left, box.top]) + 0.5) * self.step - 0.5
 
     def _read_source(self, box: Box) -> Patch:
-        bands, valid = self.image.read(box)
-        if self.evidence:
-            bands, known = self.evidence.read(box)
-            valid &= known
+        bands, valid = self.flaws.read(self.image, box)
         levelled = np.subtract(bands, self.levels.zero, dtype=np.float64)
         levelled /= self.levels.unit
         return np.where(valid, levelled.astype(np.float32), np.float32(0)), valid
 
     def _read_resized(self, box: Box) -> Patch:
-        size = self.image.height, self.image.width
-        start = np.array([box.left, box.top]) * self.step
-        end = np.minimum(start + np.array([box.width, box.height]) * self.step, size[::-1])
-        (left, top), (width, height) = start.astype(int), np.ceil(end - start).astype(int) + 1
-        source = Box(*map(int, (top, left, height, width))).grown(math.ceil(self.step.max()), size)
+        source, start = self.source_box(box), np.array([box.left, box.top]) * self.step
+        end = start + np.array([box.width, box.height]) * self.step
+        end = np.minimum(end, (self.image.width, self.image.height))
         bands, valid = self._read_source(source)
         (x0, y0), (x1, y1) = np.array([start, end]) - [source.left, source.top]
 
@@ -138,38 +102,6 @@ class Resampled:
             return resized, np.ones(resized.shape[1:], bool)
         share = resize(valid.astype(np.float32))  # Average over valid pixels only.
         return np.where(share > 0.5, resized / np.maximum(share, 0.5), np.float32(0)), share > 0.5
-
-
-def partition(shape: tuple[int, int], side: float) -> dict[tuple[int, int], Box]:
-    """Equal boxes of about `side` that cover an image, by row and column."""
-    rows, columns = (
-        pairwise(np.linspace(0, size, max(round(size / side), 1) + 1).astype(int).tolist())
-        for size in shape
-    )
-    return {
-        (row, column): Box(top, left, bottom - top, right - left)
-        for (row, (top, bottom)), (column, (left, right)) in product(
-            enumerate(rows), enumerate(columns)
-        )
-    }
-
-
-def sample(read: Callable[[Box], Patch], shape: tuple[int, int]) -> list[Patch]:
-    """A fixed choice of windows with valid pixels, standing for the image; all of a small one."""
-    if max(shape) < WHOLE_SIDE:
-        return [patch for patch in [read(Box(0, 0, *shape))] if patch[1].any()]
-    cells = partition(shape, SAMPLE_SIDE)
-    places = list(cells)
-    patches: list[Patch] = []
-    pixels = 0
-    for index in np.random.RandomState(0).permutation(len(places)):
-        bands, valid = read(cells[places[index]])
-        if valid.any():
-            patches.append((bands, valid))
-            pixels += int(valid.sum())
-        if pixels >= SAMPLE_PIXELS or len(patches) == MAX_SAMPLES:
-            break
-    return patches
 
 
 def filled(bands: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from mpp.core.errors import InputError, suggest
+from mpp.model.plugins import HINT
 
 MAX_LENGTH = 4000
 MAX_DEPTH = 50
@@ -53,7 +54,8 @@ def _check(node: ast.expr, names: Collection[str], functions: Functions, depth: 
             children = []
         case ast.Name(id=name):
             if name not in names and name not in functions:
-                raise InputError(f"unknown name {name!r}. {suggest(name, [*names, *functions])}")
+                hint = suggest(name, [*names, *functions])
+                raise InputError(f"unknown name {name!r}. {hint}{HINT}")
             children = [] if name in names else [ast.Call(node, [], [])]
         case ast.UnaryOp(op=op, operand=operand) if type(op) in OPERATORS:
             children = [operand]
@@ -75,7 +77,7 @@ def _check(node: ast.expr, names: Collection[str], functions: Functions, depth: 
 
 def _check_call(name: str, count: int, keywords: list[str | None], functions: Functions) -> None:
     if name not in functions:
-        raise InputError(f"unknown function {name!r}. {suggest(name, functions)}")
+        raise InputError(f"unknown function {name!r}. {suggest(name, functions)}{HINT}")
     signature = inspect.signature(functions[name])
     for keyword in keywords:
         if keyword not in signature.parameters:

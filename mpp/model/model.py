@@ -7,7 +7,7 @@ from msgspec import Meta, field
 
 from mpp.core.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e15)]
@@ -37,6 +37,7 @@ class Sizes(Section, frozen=True):
     """The allowed shapes. `spread` is in multiples of a typical diameter.
 
     With `estimate`, the typical diameter within a range is the image's, and not the range's middle.
+    A result keeps that estimate as `typical`, in pixels.
     """
 
     spread: tuple[Positive, Positive] = (0.35, 2.7)
@@ -44,6 +45,7 @@ class Sizes(Section, frozen=True):
     length: Span | None = None
     width: Span | None = None
     estimate: bool = False
+    typical: Positive | None = None
 
 
 class Count(Section, frozen=True):
@@ -63,6 +65,13 @@ class Imaging(Section, frozen=True):
     raw: bool = False
     context: Annotated[float, Meta(ge=0, le=1000)] = 6.0
     merge: bool = False
+
+
+class Network(Section, frozen=True):
+    """The weights that `votes()` reads: the name of shipped ones, or a file with its checksum."""
+
+    weights: str | None = None
+    sha256: str | None = None
 
 
 class Search(Section, frozen=True):
@@ -91,6 +100,7 @@ class Confidence(Section, frozen=True):
     offset: Annotated[float, Meta(ge=-1e15, le=1e15)] = 0.0
     drift: Annotated[float, Meta(ge=-1e15, le=1e15)] = 0.0
     spread: NonNegative | None = None
+    doubt: Positive | None = None
 
 
 class Model(Section, frozen=True):
@@ -104,12 +114,16 @@ class Model(Section, frozen=True):
     unary: str | float = "0"
     binary: str | float = "0"
     births: str | None = None
+    process: str | None = None
+    outline: Literal["traced", "shape"] = "shape"
+    trace: str | None = None
     window: tuple[Positive, Positive] | None = None
     parameters: dict[str, float | str] = field(default_factory=dict)
     measures: dict[str, str] = field(default_factory=dict)
     sizes: Sizes = Sizes()
     count: Count = Count()
     image: Imaging = Imaging()
+    network: Network = Network()
     search: Search = field(default_factory=Search)
     confidence: Confidence = Confidence()
 
@@ -120,7 +134,7 @@ class Model(Section, frozen=True):
 
     def require_unary(self) -> None:
         """Without it a search would ignore the image, and report objects drawn at random."""
-        if self.unary in ("0", 0):
+        if self.unary in ("0", 0) and not self.process:
             raise EntryError(
                 "unary", "the model has none, so it cannot see the image. Start from a preset, "
                 "as in `mpp model blobs > mine.toml`, and edit that."

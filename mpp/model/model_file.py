@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from os import PathLike
@@ -19,7 +19,7 @@ CASELESS = ("shape", "acceptance", "schedule")
 SEPARATORS = {"shape": ",", "diameter": ":", "length": ":", "width": ":"}  # These may be lists.
 PRESETS = Path(str(files("mpp.data")))
 
-ModelLike = Model | Mapping[str, Any] | str | PathLike[str]
+ModelLike = Model | Mapping[str, Any] | str | PathLike[str] | Callable[..., Any]
 
 
 def preset_names() -> list[str]:
@@ -42,17 +42,25 @@ def choose_model(
     """The model that a user's options ask for. An `evidence` map has a default of its own."""
     if evidence and model is None and preset is None:
         preset = _packaged("_defaults")["evidence"]
-    return changed(load_model(model, preset), settings)
+    implied = {"outline": "shape"} if settings.get("shape") else {}
+    return changed(load_model(model, preset), {**implied, **settings})
 
 
 def load_model(model: ModelLike | None = None, preset: str | None = None) -> Model:
-    """A model from its file, its plain dict or a preset's name; the default preset if neither."""
+    """A model from its file, its plain dict or a preset's name; the default preset if neither.
+
+    `model` may also be a function from the maps of an image to a `Process`.
+    """
     if model is not None and preset is not None:
         raise InputError("Both a model file and a preset were given. Choose one.")
     if model is None:
         return _read(preset_path(preset or _packaged("_defaults")["image"]))
     if isinstance(model, Model):
         return model
+    if callable(model):
+        from mpp.model.plugins import entries_for
+
+        return _convert(entries_for(model))
     return _convert(_plain(model)) if isinstance(model, Mapping) else _read(Path(model))
 
 
@@ -104,7 +112,11 @@ def _read(path: Path) -> Model:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a model file (TOML in UTF-8): {error}.") from error
     with _located(path, text):
-        return _convert(table)
+        model = _convert(table)
+    if not model.network.sha256:
+        return model
+    beside = str(path.resolve().parent / str(model.network.weights))
+    return changed(model, {"network.weights": beside})
 
 
 @contextmanager
@@ -204,7 +216,9 @@ def full_key(model: Model, key: str) -> str:
     known = {path.rpartition(".")[2]: path for path in reversed(paths)} | {p: p for p in paths}
     path = known.get(key.strip()) or known.get(key.strip().lower().replace("-", "_"))
     if path is None:
-        raise InputError(f"The model has no entry {key!r}. {suggest(key, known)}")
+        owners = [name for name in preset_names() if key in _packaged(name).get("parameters", ())]
+        hint = f"It is a parameter of --preset {owners[0]}." if owners else suggest(key, known)
+        raise InputError(f"The model has no entry {key!r}. {hint}")
     return path
 
 

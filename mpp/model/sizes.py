@@ -7,9 +7,8 @@ from mpp.core.errors import InputError
 from mpp.io.scale import Scale
 from mpp.io.units import PIXELS, parse_length
 from mpp.model.model import Model, Span
-from mpp.shapes.families import Circle, Ellipse, Rectangle, Shape
-
-SHAPES: dict[str, type[Shape]] = {"circle": Circle, "ellipse": Ellipse, "rectangle": Rectangle}
+from mpp.model.plugins import SHAPES
+from mpp.shapes.families import Circle, Shape
 
 Range = tuple[float, float]
 

@@ -13,35 +13,50 @@ from energies.scene import Scene
 from mpp.annealing.schedules import SCHEDULES, Geometric
 from mpp.core.errors import InputError, suggest
 from mpp.io.units import parse_length
+from mpp.model import plugins
 from mpp.model.expression import Functions, parse
 from mpp.model.model import EntryError, Model
-from mpp.model.sizes import SHAPES, Ruler, span_ends
-from mpp.sampler.acceptance import RULES
+from mpp.model.sizes import Ruler, span_ends
 from mpp.sampler.counts import MOST_OBJECTS
 from mpp.sampler.moves import MOVES
 
-FOR_PART_WRITERS = {"unary", "binary", "part", "inlined", "called", "compiled"}
 ARITHMETIC: Functions = {"min": lambda a, b: min(a, b), "max": lambda a, b: max(a, b)}
 BUILT_IN_NAMES = ("radius", "pi")
+SOURCES = ("image", "evidence")
 
 
 class EnergyFunctions(Mapping[str, Callable[..., Any]]):
-    """The lower-case functions of `energies`, each imported when asked for and given `scene`."""
+    """The functions of `energies` and of plugins, each imported when asked for.
+
+    One whose first argument is an image is given `scene`, or the part of it that `on=` names.
+    """
 
     def __init__(self, scene: Scene | None) -> None:
-        self._scene = scene
-        exported = {name for name in dir(energies) if name.islower()}
-        self._names = exported - FOR_PART_WRITERS | set(ARITHMETIC)
+        self._scene, self._own = scene, {**ARITHMETIC, **plugins.WORDS}
+        self._names = {*dir(energies), *self._own}
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
         if name not in self._names:
             raise KeyError(name)
-        function = ARITHMETIC.get(name) or getattr(energies, name)
-        if next(iter(inspect.signature(function).parameters), None) != "image":
+        function = self._own.get(name) or getattr(energies, name)
+        parameters = list(inspect.signature(function).parameters.values())
+        if not parameters or parameters[0].name not in ("image", "maps"):
             return function
-        if self._scene is None:
-            return _imageless(name, partial(function, None))
-        return partial(function, self._scene)
+
+        def on_scene(*arguments: Any, on: str | None = None, **named: Any) -> Any:
+            if self._scene is None:
+                raise InputError(
+                    f"{name}() reads an image, and there is none. Use `mpp detect IMAGE`."
+                )
+            if on not in (None, *SOURCES):
+                raise InputError(f"{name}(on={on!r}) names no map. {suggest(str(on), SOURCES)}")
+            return function(getattr(self._scene, on) if on else self._scene, *arguments, **named)
+
+        source = inspect.Parameter("on", inspect.Parameter.KEYWORD_ONLY, default=None)
+        ordered = sorted([*parameters[1:], source], key=lambda each: each.kind)
+        vars(on_scene).update(__signature__=inspect.Signature(ordered))
+        on_scene.__doc__ = function.__doc__
+        return on_scene
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -55,8 +70,10 @@ def glossary() -> dict[str, str]:
     functions, entries = EnergyFunctions(None), {}
     for name in sorted(functions.keys() - ARITHMETIC.keys()):
         parameters = inspect.signature(functions[name]).parameters.values()
-        arguments = ", ".join(str(p.replace(annotation=p.empty)) for p in parameters)
-        summary = (inspect.getdoc(getattr(energies, name)) or "").split("\n\n")[0]
+        arguments = ", ".join(
+            str(p.replace(annotation=p.empty)) for p in parameters if p.name != "on"
+        )
+        summary = (inspect.getdoc(functions[name]) or "").split("\n\n")[0]
         entries[f"{name}({arguments})"] = " ".join(summary.split())
     return entries
 
@@ -85,7 +102,7 @@ def schedules(model: Model) -> Functions:
 def check(model: Model) -> None:
     """Refuse whatever is wrong with `model` that shows without an image."""
     for shape in model.shapes:
-        _require("shape", shape, SHAPES)
+        _require("shape", shape, plugins.SHAPES, plugins.HINT)
     for move in model.search.moves:
         _require(f"search.moves.{move}", move, MOVES)
     for name, value in model.parameters.items():
@@ -102,6 +119,10 @@ def check(model: Model) -> None:
     ]:
         if isinstance(number, float) and not least <= number <= most:
             raise EntryError(key, f"{number:g} is out of range. Give {least:g} to {most:g}.")
+    if model.outline == "traced" and not model.trace:
+        raise EntryError(
+            "outline", "this model has no `trace`, so it gives only shapes. The default model has."
+        )
     _check_count(model)
     _check_expressions(model)
 
@@ -115,9 +136,9 @@ def entry(key: str) -> Iterator[None]:
         raise EntryError(key, str(error)) from error
 
 
-def _require(key: str, word: str, known: Collection[str]) -> None:
+def _require(key: str, word: str, known: Collection[str], hint: str = "") -> None:
     if word not in known:
-        raise EntryError(key, f"unknown {word!r}. {suggest(word, known)}")
+        raise EntryError(key, f"unknown {word!r}. {suggest(word, known)}{hint}")
 
 
 def _check_parameter(name: str, value: float | str) -> None:
@@ -141,19 +162,11 @@ def _check_expressions(model: Model) -> None:
         "unary": (model.unary, terms),
         "binary": (model.binary, terms),
         "births": (model.births or "", terms),
-        "search.acceptance": (model.search.acceptance, RULES),
+        "process": (model.process or "", terms),
+        "trace": (model.trace or "", terms),
+        "search.acceptance": (model.search.acceptance, plugins.RULES),
         "search.schedule": (model.search.schedule, schedules(model)),
     } | {f"measures.{name}": (text, terms) for name, text in model.measures.items()}
     for key, (text, functions) in expressions.items():
         with entry(key):
             parse(str(text), [*BUILT_IN_NAMES, *model.parameters], functions)
-
-
-def _imageless(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """Stands for `function` where there is no image: its arguments can be checked, no more."""
-
-    def refuse(*_: Any, **__: Any) -> None:
-        raise InputError(f"{name}() reads an image, and there is none. Use `mpp detect IMAGE`.")
-
-    refuse.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-    return refuse

@@ -1,21 +1,16 @@
-"""Figures as the frames of a GIF."""
+"""Pictures as the frames of a GIF."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 import PIL.Image
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 
 from mpp.io.atomic import atomic
 
 FRAME_MS, LAST_FRAME_MS = 120, 2500
 
 
-def write_gif(path: str | Path, figures: Iterable[Figure]) -> None:
+def write_gif(path: str | Path, frames: list[PIL.Image.Image]) -> None:
     """A film that loops, and rests on its last frame."""
-    frames = [_rendered(figure) for figure in figures]
     # With one palette and no dither, what does not move costs nothing after the first frame.
     palette = frames[-1].quantize(128)
     first, *rest = (
@@ -24,9 +19,3 @@ def write_gif(path: str | Path, figures: Iterable[Figure]) -> None:
     durations = [FRAME_MS] * len(rest) + [LAST_FRAME_MS]
     with atomic(path) as draft:
         first.save(draft, "gif", save_all=True, append_images=rest, duration=durations, loop=0)
-
-
-def _rendered(figure: Figure) -> PIL.Image.Image:
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    return PIL.Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")

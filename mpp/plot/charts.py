@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from mpp.plot.style import BLUE, GREY, PALETTE, SKY, VERMILION, axes, plain, say
+from mpp.plot.marks import BLUE, GREY, PALETTE, SKY, VERMILION
+from mpp.plot.style import axes, plain, say
 
 _MOST_BINS = 60
 _PETALS = 18

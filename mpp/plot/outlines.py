@@ -9,27 +9,10 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PolyCollection
 from matplotlib.patheffects import withStroke
 
-from mpp.shapes.objects import Objects
+from mpp.plot.marks import Shapes, rings
 
-Shapes = Objects | np.ndarray
-"""The array holds shapely polygons."""
-
-_VERTICES = 1_000_000
 _MOST_VECTORS = 20_000  # Viewers of SVG and PDF stall on more.
 _MOST_CASED = 3_000  # Each is then drawn by itself, in Python.
-
-
-def rings(shapes: Shapes) -> tuple[Any, np.ndarray]:
-    """The (m, 2) vertices of each ring, and the index of the shape that it belongs to."""
-    if isinstance(shapes, Objects):
-        points = int(np.clip(_VERTICES // max(len(shapes), 1), 8, 48))
-        return shapes.outlines(points), np.arange(len(shapes))
-    import shapely
-
-    parts, owners = shapely.get_parts(shapes, return_index=True)
-    lines, part = shapely.get_rings(parts, return_index=True)
-    ends = np.cumsum(shapely.get_num_coordinates(lines))
-    return np.split(shapely.get_coordinates(lines), ends)[:-1], owners[part]
 
 
 class Outlines(PolyCollection):

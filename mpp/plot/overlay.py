@@ -5,17 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mpp.plot.outlines import Shapes, draw
+from mpp.plot.marks import GREY, ORANGE, PALETTE, Shapes
+from mpp.plot.outlines import draw
 from mpp.plot.picture import Picture
 from mpp.plot.scale_bar import ScaleBar
-from mpp.plot.style import GREY, ORANGE, PALETTE, RAMP, axes, colour_bar, plain
-
-_DPI = 100
-_TITLE_PIXELS, _BAR_PIXELS = 28, 24
-_PIXELS_PER_LETTER = 9
+from mpp.plot.style import RAMP, axes, colour_bar, plain
 
 
 def backdrop(picture: Picture, ax: Axes | None = None) -> Axes:
@@ -75,16 +71,3 @@ def layers(
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
         ax.legend(handles=keys, title=plain(label), **place)
     return ax
-
-
-def snapshot(picture: Picture, shapes: Shapes, title: str, side: int) -> Figure:
-    """An overlay about `side` pixels long under a title. It has no axes, so it draws quickly."""
-    width, height = (side * np.array([1, picture.aspect]) / max(1, picture.aspect)).round()
-    width = max(width, side // 2)  # A sliver of an image still needs room for its title.
-    total = _TITLE_PIXELS + max(height, 1) + _BAR_PIXELS
-    figure = Figure((width / _DPI, total / _DPI), _DPI)
-    ax = figure.add_axes((0, _BAR_PIXELS / total, 1, max(height, 1) / total))
-    overlay(picture, shapes, ax=ax).set_axis_off()
-    title = plain(title, int(width // _PIXELS_PER_LETTER))
-    figure.text(0.5, 1 - _TITLE_PIXELS / 2 / total, title, ha="center", va="center")
-    return figure

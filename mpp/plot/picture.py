@@ -1,10 +1,8 @@
 """An image made ready for the eye: small enough, and with its contrast set."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.image import AxesImage
 
 from mpp.io.image import Image
 from mpp.io.raster import RGB, Box
@@ -48,7 +46,8 @@ class Picture(NamedTuple):
         pixels = _bytes(_shown(bands, image), valid, self.limits)
         return self._replace(window=window, pixels=pixels, cell=1)
 
-    def draw(self, ax: Axes) -> AxesImage | None:
+    def draw(self, ax: Any) -> Any:
+        """The picture as an image on Matplotlib's `ax`, or None if there is none."""
         if self.pixels is None:
             return None
         # Without an alpha channel, Matplotlib resamples in doubles and takes twice the memory.

@@ -14,10 +14,9 @@ import numpy as np
 import PIL.Image
 from matplotlib.figure import Figure
 
-from mpp.plot.outlines import Shapes, rings
+from mpp.core.words import number
+from mpp.plot.marks import Shapes, bar_length, rings
 from mpp.plot.picture import Picture
-from mpp.plot.scale_bar import bar_length
-from mpp.plot.style import number
 from mpp.shapes.objects import Objects
 
 

@@ -1,6 +1,5 @@
 """A scale bar that follows the zoom."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,23 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.offsetbox import AnchoredOffsetbox, AuxTransformBox, HPacker, TextArea
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import EngFormatter
 
 from mpp.io.scale import Scale
-from mpp.io.units import METRES
-from mpp.plot.style import unit_label
+from mpp.plot.marks import bar_length
 
 _TICK_POINTS = 18
-
-
-def bar_length(scale: Scale, pixels: float) -> tuple[float, str]:
-    """A round length of at most `pixels` along x: in pixels, and in words."""
-    per_pixel = float(np.linalg.norm(scale.matrix[:, 0])) * METRES.get(scale.unit, 1)
-    power = 10.0 ** math.floor(math.log10(pixels * per_pixel))
-    length = power * max(step for step in (1, 2, 5) if step < 1.001 * pixels * per_pixel / power)
-    if scale.unit in METRES:
-        return length / per_pixel, EngFormatter("m").format_data(length)
-    return length / per_pixel, f"{length:,g} {unit_label(scale.unit)}"
 
 
 class ScaleBar(AnchoredOffsetbox):

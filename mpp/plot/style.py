@@ -1,6 +1,5 @@
 """What all figures share: colours, labels, and where a figure goes."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,11 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from mpp.core.errors import InputError
+from mpp.core.words import shortened
 from mpp.io.atomic import atomic
+from mpp.plot.marks import GREY
 
 FORMATS = (".png", ".svg", ".pdf")
-
-# Okabe and Ito's palette stays distinct under every common colour blindness.
-ORANGE, SKY, GREEN, YELLOW = "#E69F00", "#56B4E9", "#009E73", "#F0E442"
-BLUE, VERMILION, PURPLE, GREY = "#0072B2", "#D55E00", "#CC79A7", "#555555"
-PALETTE = (ORANGE, SKY, GREEN, PURPLE, BLUE, VERMILION, YELLOW)
 
 # Without its darkest and palest ends, plasma shows on black and on white images alike.
 RAMP = ListedColormap(colormaps["plasma"](np.linspace(0.3, 0.95, 256)))
@@ -47,25 +43,7 @@ def save(figure: Figure, path: str | Path, **options: Any) -> None:
 
 def plain(text: object, limit: int = 60) -> str:
     """A user's text as a label: short enough to fit, and never read as a formula."""
-    words = str(text).encode(errors="replace").decode()  # file names may hold any bytes
-    if len(words) > limit:
-        words = f"{words[: limit // 2 - 1]}…{words[-(limit // 2) :]}"
-    return words.replace("$", r"\$")
-
-
-def unit_label(unit: str) -> str:
-    return {"um": "µm", "angstrom": "Å", "map": "map units"}.get(unit, unit)
-
-
-def number(value: object) -> str:
-    """A cell of a table, for reading: four digits, no exponent above 1, and a gap for NaN."""
-    if not isinstance(value, float):
-        return str(value)
-    return "" if math.isnan(value) else f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
-def counted(count: int) -> str:
-    return f"{count:,} object{'' if count == 1 else 's'}"
+    return shortened(text, limit).replace("$", r"\$")
 
 
 def colour_bar(ax: Axes, coloured: ScalarMappable, label: str) -> None:

@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 
-from mpp.plot.outlines import Shapes
+from mpp.core.words import number
+from mpp.plot.marks import BLUE, SKY, Shapes
 from mpp.plot.overlay import overlay
 from mpp.plot.picture import Picture
-from mpp.plot.style import BLUE, SKY, axes, colour_bar, number, plain
+from mpp.plot.style import axes, colour_bar, plain
 
 _MOST_TICKS = 12
 _MOST_WRITTEN = 8  # Cells along a side that have room for their numbers.

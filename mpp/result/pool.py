@@ -16,21 +16,22 @@ import numpy as np
 
 from mpp.model.model import NonNegative, Positive
 from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
 if TYPE_CHECKING:
     from mpp.dynamic.clusters import Clusters
     from mpp.dynamic.field import Clamp, Field
 
 HUGE = 1e30  # Stands for an infinite energy, which JSON cannot hold nor a product survive.
-COPIES = 500
-# The copies are independent, so evenly spaced quantiles serve as a normal draw for each.
-_NORMAL = np.array([NormalDist().inv_cdf((copy + 0.5) / COPIES) for copy in range(COPIES)])
+SAMPLES = 500
+# The samples are independent, so evenly spaced quantiles serve as a normal draw for each.
+_NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / SAMPLES) for k in range(SAMPLES)])
 
 
-class Weighing(msgspec.Struct, frozen=True):
+class Calibration(msgspec.Struct, frozen=True):
     """A candidate weighs exp((offset − U1) / temperature), and a link exp(−U2 / temperature).
 
-    `drift` and `spread` widen the count interval (see `Odds.interval`).
+    `drift` and `spread` widen the count interval (see `Marginals.interval`).
     """
 
     temperature: Positive
@@ -60,32 +61,32 @@ class Edit(msgspec.Struct, frozen=True):
 class Candidates:
     """Shapes in the image's pixels, and the energies that they have in the model.
 
-    energies  U1 of each
-    columns   the model's own measures of each
     pairs     the positions of two linked candidates, and `links` their U2 − far
     annealed  how many are the annealed objects
     added     how many were added by pins
     far       U2 beyond reach
     """
 
-    objects: Objects
-    energies: np.ndarray
-    columns: dict[str, np.ndarray]
+    shapes: ObjectTable
     annealed: int
+    calibration: Calibration | None = None
     pairs: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
     links: np.ndarray = field(default_factory=lambda: np.zeros(0))
     added: int = 0
     far: float = 0.0
-    weighing: Weighing | None = None
 
     def __len__(self) -> int:
-        return len(self.objects)
+        return len(self.shapes)
+
+    @property
+    def objects(self) -> Objects:
+        return self.shapes.objects
 
     @cached_property
     def costs(self) -> np.ndarray:
         """U1, and the far value with each annealed object: a term that couples all is no link."""
         others = self.annealed - (np.arange(len(self)) < self.annealed)
-        return self.energies + self.far * others
+        return self.far * others - self.shapes.scores
 
     @cached_property
     def field(self) -> Field:
@@ -102,33 +103,24 @@ class Candidates:
         from mpp.dynamic.clusters import Clusters
         from mpp.dynamic.field import Field
 
-        assert self.weighing
+        assert self.calibration
         ids, weights, links = self.field
-        temperature, offset = self.weighing.temperature, self.weighing.offset
+        temperature, offset = self.calibration.temperature, self.calibration.offset
         weighed = Field(ids, (weights + offset) / temperature, links / temperature)
-        return Clusters(weighed, ids <= self.annealed, COPIES, self.weighing.seed)
+        return Clusters(weighed, ids <= self.annealed, SAMPLES, self.calibration.seed)
 
     @cached_property
-    def reach(self) -> float:
-        """No candidate covers a point farther than this from its centre."""
-        return float(self.objects.radius.max(initial=0))
+    def bounds(self) -> np.ndarray:
+        return self.shapes.bounds
 
     def linked(self, first: np.ndarray, second: np.ndarray, links: np.ndarray) -> Candidates:
         """The same candidates with more links."""
         pairs = np.vstack([self.pairs, np.column_stack([first, second])])
         return replace(self, pairs=pairs, links=np.append(self.links, links.clip(-HUGE, HUGE)))
 
-    def extended(
-        self, shape: Objects, energy: np.ndarray, columns: dict[str, np.ndarray]
-    ) -> Candidates:
+    def extended(self, shape: ObjectTable) -> Candidates:
         """The candidates, and after them a shape that a pin adds."""
-        return replace(
-            self,
-            objects=Objects.join([self.objects, shape]),
-            energies=np.append(self.energies, energy),
-            columns={name: np.append(old, columns[name]) for name, old in self.columns.items()},
-            added=self.added + 1,
-        )
+        return replace(self, shapes=ObjectTable.join([self.shapes, shape]), added=self.added + 1)
 
     def taken(self, positions: np.ndarray) -> Candidates:
         """Those at these rising positions, with the links among them."""
@@ -138,9 +130,7 @@ class Candidates:
         inside = (pairs >= 0).all(axis=1)
         return replace(
             self,
-            objects=self.objects[positions],
-            energies=self.energies[positions],
-            columns={name: values[positions] for name, values in self.columns.items()},
+            shapes=self.shapes[positions],
             annealed=int((positions < self.annealed).sum()),
             pairs=pairs[inside],
             links=self.links[inside],
@@ -149,12 +139,12 @@ class Candidates:
 
 
 @dataclass(frozen=True, eq=False)
-class Odds:
-    """What the copies say. Copy k of every cluster together is one sample of the scene.
+class Marginals:
+    """What the samples of the candidates give. Sample k of every cluster is one of the scene.
 
-    probabilities  the share of the copies that hold each candidate
+    probabilities  the share of the samples that hold each candidate
     approximate    whether each candidate's cluster was too dense to sample exactly
-    counts         how many candidates each copy holds
+    counts         how many candidates each sample holds
     """
 
     probabilities: np.ndarray
@@ -174,10 +164,10 @@ class Odds:
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """`odds` is None for a result made without confidence, which takes edits all the same."""
+    """`marginals` is None for a result made without confidence, which takes edits all the same."""
 
     candidates: Candidates
-    odds: Odds | None = None
+    marginals: Marginals | None = None
     edits: tuple[Edit, ...] = ()
 
     @property
@@ -186,12 +176,10 @@ class Pool:
 
         return [Clamp(edit.candidates, edit.action == "pin") for edit in self.edits]
 
-    def columns(self, ids: np.ndarray) -> dict[str, np.ndarray]:
-        """The table's further columns for these candidates."""
-        columns = dict(self.candidates.columns)
-        if self.odds:
-            columns |= {
-                "probability": self.odds.probabilities,
-                "approximate": self.odds.approximate,
-            }
-        return {name: values[ids - 1] for name, values in columns.items()}
+    def shapes(self, ids: np.ndarray) -> ObjectTable:
+        """These candidates, with their probabilities if there are any."""
+        shapes = self.candidates.shapes[ids - 1]
+        if self.marginals:
+            shapes.columns["probability"] = self.marginals.probabilities[ids - 1]
+            shapes.columns["approximate"] = self.marginals.approximate[ids - 1]
+        return shapes

@@ -7,17 +7,19 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from mpp.result.pool import COPIES, Candidates, Edit, Odds, Pool, Weighing
+from mpp.result.outlines import StoredOutlines
+from mpp.result.pool import SAMPLES, Calibration, Candidates, Edit, Marginals, Pool
 from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
 
-class StoredOdds(msgspec.Struct):
-    weighing: Weighing
+class StoredMarginals(msgspec.Struct):
+    calibration: Calibration = msgspec.field(name="weighing")
     probability: list[float]
     approximate: list[Count]  # ids
-    counts: Annotated[list[Count], msgspec.Meta(min_length=COPIES, max_length=COPIES)]
+    counts: Annotated[list[Count], msgspec.Meta(min_length=SAMPLES, max_length=SAMPLES)]
 
 
 class StoredPool(msgspec.Struct):
@@ -26,63 +28,74 @@ class StoredPool(msgspec.Struct):
     edits: tuple[Edit, ...]
     annealed: Count
     far: float
-    odds: StoredOdds | None
+    marginals: StoredMarginals | None = msgspec.field(name="odds")
     shapes: list[list[float]]
     energy: list[float]
     columns: dict[str, list[float | None]]
     first: list[Count]
     second: list[Count]
     link: list[float]
+    outlines: StoredOutlines | None = None
 
     @classmethod
     def of(cls, pool: Pool) -> StoredPool:
-        candidates, odds = pool.candidates, None
-        if pool.odds and candidates.weighing:
-            odds = StoredOdds(
-                candidates.weighing,
-                pool.odds.probabilities.tolist(),
-                (np.flatnonzero(pool.odds.approximate) + 1).tolist(),
-                pool.odds.counts.tolist(),
+        candidates, marginals = pool.candidates, None
+        if pool.marginals and candidates.calibration:
+            marginals = StoredMarginals(
+                candidates.calibration,
+                pool.marginals.probabilities.tolist(),
+                (np.flatnonzero(pool.marginals.approximate) + 1).tolist(),
+                pool.marginals.counts.tolist(),
             )
         first, second = (candidates.pairs.T + 1).tolist()
         return cls(
             pool.edits,
             candidates.annealed,
             candidates.far,
-            odds,
+            marginals,
             candidates.objects.rows.T.tolist(),
-            candidates.energies.tolist(),
-            {name: values.tolist() for name, values in candidates.columns.items()},
+            (-candidates.shapes.scores).tolist(),
+            {name: values.tolist() for name, values in candidates.shapes.columns.items()},
             first,
             second,
             candidates.links.tolist(),
+            StoredOutlines.of(candidates.shapes.outlines),
         )
 
     def restored(self, shown: Objects, ids: np.ndarray) -> Pool:
         """The pool of a result that shows these objects. Raises ValueError if it cannot be."""
         self._check(len(shown.forms), ids.tolist())
-        candidates = Candidates(
+        shapes = ObjectTable(
             Objects(np.transpose(self.shapes), shown.forms, shown.stretch),
-            np.array(self.energy, float),
+            -np.array(self.energy, float),
             {name: np.array(values, float) for name, values in self.columns.items()},
+            self.outlines and self.outlines.restored(),
+        )
+        candidates = Candidates(
+            shapes,
             self.annealed,
+            self.marginals.calibration if self.marginals else None,
             np.array([self.first, self.second], int).T - 1,
             np.array(self.link, float),
             sum(edit.added for edit in self.edits),
             self.far,
-            self.odds.weighing if self.odds else None,
         )
-        if self.odds is None:
+        if self.marginals is None:
             return Pool(candidates, None, self.edits)
-        approximate = np.isin(np.arange(1, len(candidates) + 1), self.odds.approximate)
-        odds = Odds(np.array(self.odds.probability, float), approximate, np.array(self.odds.counts))
-        return Pool(candidates, odds, self.edits)
+        approximate = np.isin(np.arange(1, len(candidates) + 1), self.marginals.approximate)
+        marginals = Marginals(
+            np.array(self.marginals.probability, float),
+            approximate,
+            np.array(self.marginals.counts),
+        )
+        return Pool(candidates, marginals, self.edits)
 
     def _check(self, forms: int, shown: list[int]) -> None:
         lists: list[list] = [
             *self.shapes,
             *self.columns.values(),
-            *([self.odds.probability] if self.odds else []),
+            *([self.outlines.corners] if self.outlines else []),
+            *([self.marginals.probability] if self.marginals else []),
         ]
         if len(self.shapes) != 6 or {len(values) for values in lists} != {len(self.energy)}:
             raise ValueError("its candidates do not have one value each")

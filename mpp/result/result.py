@@ -14,11 +14,13 @@ import numpy as np
 from mpp.core.errors import InputError
 from mpp.io.image import Image
 from mpp.io.raster import Box
-from mpp.result.layout import Footprints, Layout, Shapes, group_ids
+from mpp.result.footprints import Footprints, group_ids
+from mpp.result.layout import Layout, Outlines
 from mpp.result.origin import Origin
+from mpp.result.pixels import Measured, Searched, measure_again, measure_pixels
 from mpp.result.pool import Pool
-from mpp.result.survey import Searched, Survey, resurvey, survey
-from mpp.shapes.objects import ELLIPSE, Objects
+from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
 if TYPE_CHECKING:
     import pandas
@@ -33,9 +35,8 @@ class Result:
     `dataclasses.replace` gives a result with other shapes at once: footprints and measurements
     are brought up to date when they are next asked for.
 
+    shapes     with their scores, outlines and further columns
     ids        one for each shape; an edit changes none, so it may leave gaps
-    scores     minus each shape's unary energy
-    columns    further values for each shape, such as its height or probability
     merge_gap  if given, shapes within so many pixels of each other make one row, a footprint
     model      the model with every estimate filled in, as plain data
     run        energy, steps, acceptance and trace, as plain data
@@ -44,12 +45,10 @@ class Result:
     source     the open image, if the result has not been through a file
     """
 
-    objects: Objects
+    shapes: ObjectTable
     ids: np.ndarray
-    scores: np.ndarray
     origin: Origin
-    surveyed: Survey
-    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    last_measured: Measured
     merge_gap: float | None = None
     model: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
@@ -63,39 +62,49 @@ class Result:
     def found(
         cls,
         image: Image | Origin,
-        objects: Objects,
-        scores: np.ndarray,
+        shapes: ObjectTable,
         *,
-        columns: dict[str, np.ndarray] | None = None,
         merge_gap: float | None = None,
         **fields: Any,
     ) -> Self:
-        """Number and measure the shapes found in an image, or in an `Origin.simulated` window.
+        """The result of shapes found in an image, or in an `Origin.simulated` window.
 
         The rows are numbered from 1 in reading order, and the shapes are sorted by their ids.
         """
-        order = np.argsort(_numbered(objects, merge_gap))
-        objects, ids, scores = objects[order], np.arange(1, len(order) + 1), np.take(scores, order)
-        columns = {name: np.take(values, order) for name, values in (columns or {}).items()}
-        layout = _layout(objects, ids, merge_gap)
+        shapes, ids = shapes[np.argsort(_numbered(shapes, merge_gap))], np.arange(len(shapes)) + 1
+        layout = _layout(shapes, ids, merge_gap)
         if isinstance(image, Origin):
             left, top, right, bottom = image.window
-            measured = Survey(
-                objects, ids, layout.ids, {}, Searched((right - left) * (bottom - top))
-            )
+            area = Searched((right - left) * (bottom - top))
+            measured = Measured(shapes, ids, layout.ids, {}, area)
         else:
-            measured = survey(image, objects, ids, layout)
+            measured = measure_pixels(image, shapes, ids, layout)
             fields["source"], image = image, Origin.of(image)
-        result = cls(
-            objects, ids, scores.astype(float), image, measured, columns, merge_gap, **fields
-        )
+        result = cls(shapes, ids, image, measured, merge_gap, **fields)
         vars(result)["layout"] = layout
         return result
 
     @classmethod
     def nothing_in(cls, image: Image) -> Self:
         """No objects, but the image's scale and searched area, by which truth is read."""
-        return cls.found(image, Objects(np.empty((0, 6)), (ELLIPSE,)), np.empty(0))
+        return cls.found(image, ObjectTable.empty())
+
+    @property
+    def objects(self) -> Objects:
+        return self.shapes.objects
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self.shapes.scores
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        return self.shapes.columns
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the model hesitates over so much of the image that the count may be far off."""
+        return bool(self.run.get("doubtful"))
 
     def __len__(self) -> int:
         return len(self.ids if self.merge_gap is None else self.layout.ids)
@@ -105,7 +114,7 @@ class Result:
 
     @cached_property
     def layout(self) -> Layout:
-        return _layout(self.objects, self.ids, self.merge_gap)
+        return _layout(self.shapes, self.ids, self.merge_gap)
 
     @property
     def groups(self) -> np.ndarray | None:
@@ -113,13 +122,13 @@ class Result:
         return self.layout.groups if isinstance(self.layout, Footprints) else None
 
     @cached_property
-    def survey(self) -> Survey:
-        if self.surveyed.objects is self.objects and self.surveyed.ids is self.ids:
-            return self.surveyed
+    def measured(self) -> Measured:
+        if self.last_measured.shapes is self.shapes and self.last_measured.ids is self.ids:
+            return self.last_measured
         image = None
         with suppress(InputError):  # Objects can still be removed when the image has gone.
             image = self.open_image()
-        return resurvey(self.surveyed, image, self.objects, self.ids, self.layout)
+        return measure_again(self.last_measured, image, self.shapes, self.ids, self.layout)
 
     @cached_property
     def measurements(self) -> dict[str, np.ndarray]:
@@ -137,7 +146,7 @@ class Result:
             table["probability"] = layout.greatest(self.columns["probability"])
         if regions := self.origin.regions():
             table["region"] = regions.name_at(layout.centres)
-        return table | self.survey.columns
+        return table | self.measured.columns
 
     @cached_property
     def table(self) -> pandas.DataFrame:
@@ -158,7 +167,7 @@ class Result:
 
     def searched_area(self) -> Any:
         """The valid pixels within the mask, as a shapely geometry in pixels."""
-        return self.surveyed.searched.polygon(self.origin.window, self.origin.width)
+        return self.last_measured.searched.polygon(self.origin.window, self.origin.width)
 
     def open_image(self) -> Image | None:
         """The image as it was searched. A simulation has none, nor has a saved array."""
@@ -167,25 +176,27 @@ class Result:
     @property
     def count_interval(self) -> tuple[int, int] | None:
         """A 90 % interval for the true count, if confidence was asked for. It holds `len(self)`."""
-        if not (self.pool and self.pool.odds and (weighing := self.pool.candidates.weighing)):
+        if not (
+            self.pool and self.pool.marginals and (calibration := self.pool.candidates.calibration)
+        ):
             return None
         rows_per_shape = len(self) / len(self.ids) if len(self) else 1
-        low, high = rows_per_shape * self.pool.odds.interval(weighing.drift, weighing.spread)
+        low, high = rows_per_shape * self.pool.marginals.interval(
+            calibration.drift, calibration.spread
+        )
         return min(round(low), len(self)), max(round(high), len(self))
 
     def left_out(self, least: float = 0.25) -> Self:
         """The candidates that are not shown, though their probability is at least `least`."""
-        if not (self.pool and self.pool.odds):
+        if not (self.pool and self.pool.marginals):
             raise InputError("This result has no probabilities. Detect again with confidence.")
-        likely = np.flatnonzero(self.pool.odds.probabilities >= least) + 1
+        likely = np.flatnonzero(self.pool.marginals.probabilities >= least) + 1
         others = self.showing(self.pool, np.setdiff1d(likely, self.ids))
         return replace(others, pool=None, merge_gap=None)
 
     def showing(self, pool: Pool, ids: np.ndarray) -> Self:
         """A new result whose shapes are these candidates of `pool`."""
-        objects, scores = pool.candidates.objects[ids - 1], -pool.candidates.energies[ids - 1]
-        columns = pool.columns(ids)
-        return replace(self, objects=objects, ids=ids, scores=scores, columns=columns, pool=pool)
+        return replace(self, shapes=pool.shapes(ids), ids=ids, pool=pool)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -230,13 +241,13 @@ class Result:
         return edits.undo(self)
 
 
-def _layout(objects: Objects, ids: np.ndarray, gap: float | None) -> Layout:
-    return Shapes(objects, ids) if gap is None else Footprints(objects, ids, gap)
+def _layout(shapes: ObjectTable, ids: np.ndarray, gap: float | None) -> Layout:
+    return Outlines(shapes, ids) if gap is None else Footprints(shapes.objects, ids, gap)
 
 
-def _numbered(objects: Objects, gap: float | None) -> np.ndarray:
+def _numbered(shapes: ObjectTable, gap: float | None) -> np.ndarray:
     """Ids in reading order. The first shapes of footprints come first, so that rows are 1 to N."""
-    ids = np.argsort(np.lexsort((objects.x, objects.y))) + 1
+    ids = np.argsort(np.lexsort(shapes.centres.T)) + 1
     if gap is None:
         return ids
-    return np.argsort(np.lexsort((ids, group_ids(objects, ids, gap) != ids))) + 1
+    return np.argsort(np.lexsort((ids, group_ids(shapes.objects, ids, gap) != ids))) + 1

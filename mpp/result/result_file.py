@@ -11,13 +11,16 @@ from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
 from mpp.io.raster import MAX_PIXELS, MAX_SIDE
 from mpp.io.readers import existing_file
+from mpp.result.methods import methods
 from mpp.result.origin import Origin
+from mpp.result.outlines import StoredOutlines
+from mpp.result.pixels import Measured, Searched
 from mpp.result.pool_file import StoredPool
 from mpp.result.result import Result
-from mpp.result.survey import Searched, Survey
 from mpp.shapes.objects import COLUMNS, Form, Objects
+from mpp.shapes.table import ObjectTable
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".mpp.json"
 
 Id = Annotated[int, msgspec.Meta(ge=1, lt=1 << 32)]
@@ -58,6 +61,7 @@ class StoredObjects(msgspec.Struct):
     kind: list[int]
     score: list[float | None]
     columns: dict[str, Column]
+    outlines: StoredOutlines | None = None
 
 
 class StoredResult(Header):
@@ -77,21 +81,21 @@ class StoredResult(Header):
 
 
 def write_result(result: Result, path: Path) -> None:
-    survey = result.survey
+    measured = result.measured
     stored = StoredResult(
         FORMAT,
         result.versions,
-        _methods(result),
+        methods(result),
         len(result),
         result.origin.relative_to(path.parent),
         result.model,
         result.seed,
         result.merge_gap,
         result.run,
-        survey.searched,
+        measured.searched,
         _stored_objects(result),
-        survey.rows.tolist(),
-        _stored(survey.columns),
+        measured.rows.tolist(),
+        _stored(measured.columns),
         StoredPool.of(result.pool) if result.pool else None,
     )
     encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode
@@ -149,6 +153,7 @@ def _stored_objects(result: Result) -> StoredObjects:
         id=result.ids.tolist(),
         score=result.scores.tolist(),
         columns=_stored(result.columns),
+        outlines=StoredOutlines.of(result.shapes.outlines),
         **{name: getattr(objects, name).tolist() for name in COLUMNS},
     )
 
@@ -160,13 +165,13 @@ def _restored(stored: StoredResult, folder: Path) -> Result:
     forms = tuple(Form(form.name, np.reshape(form.corners, (-1, 2))) for form in shapes.forms)
     objects = Objects(rows.astype(float), forms, np.array(shapes.stretch))
     ids, measured_ids = np.array(shapes.id, np.int64), np.array(stored.measured_ids, np.int64)
+    outlines = shapes.outlines and shapes.outlines.restored()
+    table = ObjectTable(objects, np.array(shapes.score, float), _arrays(shapes.columns), outlines)
     return Result(
-        objects,
+        table,
         ids,
-        np.array(shapes.score, float),
         stored.image.seen_from(folder),
-        Survey(objects, ids, measured_ids, _arrays(stored.measured), stored.searched),
-        _arrays(shapes.columns),
+        Measured(table, ids, measured_ids, _arrays(stored.measured), stored.searched),
         stored.merge_gap,
         stored.model,
         stored.seed,
@@ -182,6 +187,7 @@ def _check(stored: StoredResult) -> None:
         shapes.id,
         shapes.x,
         shapes.score,
+        *([shapes.outlines.corners] if shapes.outlines else []),
         *(c.values for c in shapes.columns.values()),
     ]
     if len({len(set(shapes.id)), *map(len, lists)}) > 1:
@@ -203,24 +209,3 @@ def _stored(columns: dict[str, np.ndarray]) -> dict[str, Column]:
 
 def _arrays(columns: dict[str, Column]) -> dict[str, np.ndarray]:
     return {name: np.array(column.values, column.type) for name, column in columns.items()}
-
-
-def _methods(result: Result) -> str:
-    """A sentence for a paper."""
-    origin, model = result.origin, result.model
-    given = {key: model[key] for key in ("shape", "diameter", "polarity") if model.get(key)}
-    if origin.checksum and str(given.get("diameter"))[-1].isdigit():
-        given["diameter"] = f"{given['diameter']} px".replace(".0 px", " px")
-    settings = [f'model "{model["description"]}"'] if model.get("description") else []
-    settings += [f"{key} {value}" for key, value in given.items()]
-    settings += [f"channel {origin.channel}"] if origin.channel else []
-    settings += [f"{origin.project} projection"] if origin.project else []
-    settings += [f"{result.run['steps']} steps"] if "steps" in result.run else []
-    if edits := len(result.pool.edits) if result.pool else 0:
-        settings.append(f"{edits} manual edit{'' if edits == 1 else 's'}")
-    scale = f"; {origin.scale.describe()}" if origin.checksum else ""
-    done = "detected by simulated annealing of" if origin.checksum else "drawn from"
-    return (
-        f"Objects were {done} a marked point process with mpp {result.versions.get('mpp-detect')} "
-        f"({', '.join([*settings, f'seed {result.seed}'])}{scale})."
-    )

@@ -35,7 +35,7 @@ def size_statistics(diameters: np.ndarray) -> dict[str, float]:
 
 def summarise(result: Result) -> dict[str, Any]:
     """A result's row of summary.csv."""
-    table, scale, area = result.measurements, result.origin.scale, result.survey.searched.area
+    table, scale, area = result.measurements, result.origin.scale, result.measured.searched.area
     row: dict[str, Any] = {"count": len(result)}
     if interval := result.count_interval:
         row["count_low"], row["count_high"] = interval
@@ -60,7 +60,7 @@ def summarise_regions(result: Result) -> list[dict[str, Any]]:
         | _density(len(rows), area)
         | size_statistics(diameters[rows])
         for name, rows, area in zip(
-            regions.names, members, result.survey.searched.regions, strict=True
+            regions.names, members, result.measured.searched.regions, strict=True
         )
     ]
 

@@ -16,14 +16,14 @@ from mpp.io.image import Image, open_planes
 from mpp.io.listing import absolute, find_inputs
 from mpp.io.units import PIXELS, parse_length
 from mpp.maps.evidence import identity, open_evidence, refuse_sharing
-from mpp.maps.maps import make_maps
+from mpp.maps.preparation import make_maps
 from mpp.model.model import Model
 from mpp.model.sizes import span_ends
+from mpp.pipeline import search
 from mpp.result.result import Result
 from mpp.result.summary import listed_results
 from mpp.runs.folder import Folder, fingerprint
 from mpp.runs.naming import Plane, assign_stems
-from mpp.selection.search import search
 
 LARGE_PIXELS = 4096**2  # From here on the workers share an image's tiles, and not the images.
 

@@ -6,17 +6,16 @@ from typing import Any
 
 from mpp.core.workers import Workers
 from mpp.io.atomic import prepare_folder
-from mpp.maps.problem import Problem
 from mpp.model.model import EntryError, Model
 from mpp.model.model_file import ModelLike, changed, choose_model
+from mpp.model.problem import Problem
 from mpp.model.sizes import Ruler, typical_diameter
-from mpp.result.origin import Origin
+from mpp.pipeline import Progress, result_of_run
 from mpp.result.result import Result
 from mpp.runs.batch import Outcome
 from mpp.runs.folder import Folder
 from mpp.sampler.process import Window
-from mpp.selection.record import Record
-from mpp.selection.search import Progress
+from mpp.selection.selection import select
 
 
 def simulate(
@@ -77,14 +76,6 @@ def _problem(model: Model) -> Problem:
 def _draw(model: Model, seed: int, progress: Progress | None = None) -> Result:
     problem = _problem(model)
     observers = [lambda state: progress(state.steps / state.planned)] if progress else []
-    run = problem.run(seed, observers=observers)
-    return Result.found(
-        Origin.simulated(_stem(seed), problem.window),
-        run.objects,
-        -run.unary,
-        columns=problem.measures(run.objects),
-        model=model.to_dict(),
-        seed=seed,
-        run=Record.of(run).to_dict(run.energy),
-        seconds=run.seconds,
-    )
+    run = select(problem, None, seed, observers=observers)
+    shapes = problem.table(run.objects)
+    return result_of_run(run, name=_stem(seed), shapes=shapes, model=model.to_dict(), seed=seed)

@@ -1,17 +1,18 @@
-"""A probability for each object and an interval for the count, from samples over a pool."""
+"""How sure a selection is: probabilities, an interval for the count, and doubt about the image."""
 
 import logging
 from dataclasses import replace
 
 import numpy as np
 
-from mpp.candidates.proposals import distinct
+from mpp.candidates.suppression import suppress
 from mpp.maps.maps import Maps
-from mpp.maps.problem import probe
 from mpp.model.model import Confidence, Model
-from mpp.result.pool import COPIES, Candidates, Odds, Pool, Weighing
+from mpp.model.problem import Problem
+from mpp.result.pool import SAMPLES, Calibration, Candidates, Marginals, Pool
 from mpp.result.result import Result
-from mpp.selection.tiles import SCORE, Found
+from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
 # Less likely candidates would change little, but would chain the clusters together.
 LEAST_LOG_WEIGHT = -4.5
@@ -21,54 +22,53 @@ UNCALIBRATED_SPREAD = 2.0  # Calibrations on very different images gave from 1 t
 log = logging.getLogger("mpp")
 
 
-def with_confidence(result: Result, maps: Maps, model: Model, misses: Found) -> Result:
-    """The same objects with their probabilities. The near `misses` are in working pixels."""
-    energies = -np.append(result.scores, misses.columns[SCORE])
-    weighing = weighing_for(model.confidence, result.scores, result.seed)
+def near_misses(problem: Problem, chosen: Objects, candidates: Objects) -> Objects:
+    """The candidates that have a chance, and repeat neither a chosen object nor each other."""
+    constants, energies = problem.model.confidence, problem.process.unary_energies(candidates)
+    if constants.temperature and not problem.process.far:
+        energies[constants.offset - energies < LEAST_LOG_WEIGHT * constants.temperature] = np.inf
+    return candidates[suppress(chosen, candidates, energies)]
+
+
+def with_confidence(result: Result, maps: Maps, model: Model, misses: ObjectTable) -> Result:
+    """The same objects with their probabilities, from samples over them and their near `misses`."""
+    calibration = calibration_for(model.confidence, result.scores, result.seed)
     if model.confidence.spread is None:
         log.warning(
             f"{result.origin.name}: the model is uncalibrated, so the probabilities and the count "
             "interval are rough. `mpp fit` calibrates it."
         )
-    found = Found(result.objects, result.columns)
-    everything = Found.join(
-        [found, Found(maps.to_image(misses.objects, maps.whole), misses.columns)]
-    )
-    candidates = Candidates(
-        everything.objects, energies, everything.columns, len(result.ids), weighing=weighing
-    )
+    count = len(result.ids)
+    candidates = Candidates(ObjectTable.join([result.shapes, misses]), count, calibration)
     if len(candidates):
-        candidates = _pooled(candidates, maps, model, weighing)
+        process = maps.scrap(model).process
+        candidates = replace(candidates, far=process.far)
+        objects, costs = maps.to_scene(candidates.objects, maps.whole), candidates.costs
+        hopeless = calibration.offset - costs < LEAST_LOG_WEIGHT * calibration.temperature
+        others = suppress(
+            objects[:count], objects[count:], np.where(hopeless, np.inf, costs)[count:]
+        )
+        kept = np.append(np.arange(count), np.sort(others) + count)
+        candidates = candidates.taken(kept).linked(*process.links(objects[kept]))
     return _sampled(result, candidates)
 
 
-def weighing_for(constants: Confidence, scores: np.ndarray, seed: int) -> Weighing:
+def calibration_for(constants: Confidence, scores: np.ndarray, seed: int) -> Calibration:
     """The model's constants; failing those, a temperature in proportion to the objects' scores."""
     scale = float(np.median(abs(scores))) if scores.any() else 1.0
     temperature = constants.temperature or UNCALIBRATED_TEMPERATURE * scale or 1.0
     spread = UNCALIBRATED_SPREAD if constants.spread is None else constants.spread
-    return Weighing(temperature, constants.offset, constants.drift, spread, seed)
+    return Calibration(temperature, constants.offset, constants.drift, spread, seed)
 
 
-def reweighed(result: Result, constants: Confidence) -> Result:
+def recalibrated(result: Result, constants: Confidence) -> Result:
     """An unedited result with the probabilities that other constants give its candidates."""
     assert result.pool
-    weighing = weighing_for(constants, result.scores, result.seed)
-    return _sampled(result, replace(result.pool.candidates, weighing=weighing))
+    calibration = calibration_for(constants, result.scores, result.seed)
+    return _sampled(result, replace(result.pool.candidates, calibration=calibration))
 
 
 def _sampled(result: Result, candidates: Candidates) -> Result:
     tally = candidates.clusters.tally(np.arange(len(candidates)))
-    pool = Pool(candidates, Odds(tally.hits / COPIES, tally.approximate, tally.counts))
-    return replace(result, pool=pool, columns=pool.columns(result.ids))
-
-
-def _pooled(candidates: Candidates, maps: Maps, model: Model, weighing: Weighing) -> Candidates:
-    """One candidate for each hypothesis that has a chance, with the links between them."""
-    process, count = probe(model, maps), candidates.annealed
-    candidates = replace(candidates, far=process.far)
-    objects, costs = maps.to_scene(candidates.objects, maps.whole), candidates.costs
-    hopeless = weighing.offset - costs < LEAST_LOG_WEIGHT * weighing.temperature
-    misses = distinct(objects[:count], objects[count:], np.where(hopeless, np.inf, costs)[count:])
-    kept = np.append(np.arange(count), np.sort(misses) + count)
-    return candidates.taken(kept).linked(*process.links(objects[kept]))
+    pool = Pool(candidates, Marginals(tally.hits / SAMPLES, tally.approximate, tally.counts))
+    return result.showing(pool, result.ids)

@@ -7,18 +7,20 @@ than its claim, so what is removed can be found again: a seam neither doubles no
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
-
-from mpp.maps.resample import Box, partition
+from mpp.core.errors import InputError
+from mpp.maps.maps import Maps
+from mpp.maps.windows import WHOLE_SIDE, Box, partition
+from mpp.model.model import Model
+from mpp.sampler.counts import Poisson
 from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
 TILE_SIDE = 1024
 CLAIM, OVERLAP = 2, 3  # How far a claim and a window go beyond the core, in typical radii.
-SCORE = " score"  # A column of `Found`. No measure of a model has this name.
+MAX_TILE_PIXELS = 2**25
 
 
 class Tile(NamedTuple):
@@ -51,6 +53,25 @@ class Tile(NamedTuple):
         return product((row - 1, row, row + 1), (column - 1, column, column + 1))
 
 
+def plan_tiles(maps: Maps, model: Model) -> list[Tile]:
+    """One tile for a small image, and none if there is nothing to look for."""
+    shape, radius, tiles = maps.view.shape, maps.radius, [Tile.only(maps.whole)]
+    if radius is None or max(shape) < WHOLE_SIDE:
+        return tiles if radius else []
+    process = maps.scrap(model).process
+    remedy = "That needs a Poisson count, and a binary energy that is 0 for objects far apart."
+    if process.far == 0 and all(type(law) is Poisson for law in process.counts):
+        context = max(model.image.context * radius, process.reach / 2)
+        tiles = cut(shape, radius, context, process.reach)
+        remedy = "The largest objects allowed are too large for that: narrow the range of sizes."
+    if max(tile.box.height * tile.box.width for tile in tiles) > MAX_TILE_PIXELS:
+        raise InputError(
+            f"{maps.image.name} must be tiled, in parts of at most {MAX_TILE_PIXELS:,} pixels. "
+            f"{remedy}"
+        )
+    return tiles
+
+
 def cut(shape: tuple[int, int], radius: float, context: float, reach: float) -> list[Tile]:
     """Tiles of nearly equal size. They depend on the image and the model, and on nothing else."""
     claimed, overlap, context = map(math.ceil, (CLAIM * radius, OVERLAP * radius, context))
@@ -68,41 +89,23 @@ def waves(tiles: Sequence[Tile]) -> list[list[Tile]]:
     return [[tile for tile in tiles if tile.colour == colour] for colour in colours]
 
 
-@dataclass(frozen=True, eq=False)
-class Found:
-    """Objects, with values for each."""
-
-    objects: Objects
-    columns: dict[str, np.ndarray]
-
-    @classmethod
-    def join(cls, parts: Sequence["Found"]) -> "Found":
-        columns = {k: np.concatenate([part.columns[k] for part in parts]) for k in parts[0].columns}
-        return cls(Objects.join([part.objects for part in parts]), columns)
-
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Found":
-        return Found(
-            self.objects[chosen], {k: values[chosen] for k, values in self.columns.items()}
-        )
-
-
 class Mosaic:
     """The objects so far, in working pixels, filed under the tile that found them."""
 
     def __init__(self) -> None:
-        self._pieces: dict[tuple[int, int], Found] = {}
+        self._pieces: dict[tuple[int, int], ObjectTable] = {}
 
     def near(self, tile: Tile) -> Objects | None:
         """Those that `tile` may replace or meet. No neighbour of it is in its own wave."""
         pieces = [self._pieces[place].objects for place in tile.around if place in self._pieces]
         return Objects.join(pieces) if pieces else None
 
-    def replace(self, tile: Tile, found: Found) -> None:
+    def replace(self, tile: Tile, found: ObjectTable) -> None:
         for place in tile.around:
             if place in self._pieces:
                 piece = self._pieces[place]
                 self._pieces[place] = piece[~tile.claim.holds(piece.objects)]
         self._pieces[tile.place] = found
 
-    def whole(self) -> Found:
-        return Found.join([self._pieces[place] for place in sorted(self._pieces)])
+    def whole(self) -> ObjectTable:
+        return ObjectTable.join([self._pieces[place] for place in sorted(self._pieces)])

@@ -96,11 +96,11 @@ class Objects:
         radii = np.array([form.radius(self.a, self.b) for form in self.forms])
         return radii[self.kind, np.arange(len(self))] * np.linalg.norm(self.stretch, 2)
 
-    def neighbours(self, gap: float = 0.0) -> np.ndarray:
-        """The rows (i, j), i < j and sorted, of objects whose bounding circles lie within `gap`."""
+    def neighbours(self, gap: float = 0.0, shrink: float = 1.0) -> np.ndarray:
+        """The sorted pairs i < j whose bounding circles, times `shrink`, lie within `gap`."""
         import shapely
 
-        x, y, reach = self.x, self.y, self.radius + gap / 2
+        x, y, reach = self.x, self.y, shrink * self.radius + gap / 2
         squares = shapely.box(x - reach, y - reach, x + reach, y + reach)
         i, j = pairs = shapely.STRtree(squares).query(squares)
         pairs = pairs[:, (i < j) & (np.hypot(x[i] - x[j], y[i] - y[j]) <= reach[i] + reach[j])]

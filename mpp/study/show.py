@@ -9,8 +9,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from mpp.core.errors import InputError, suggest
+from mpp.core.words import counted
 from mpp.figures import catalogue as figures
-from mpp.plot.style import FORMATS, counted, save
+from mpp.plot.style import FORMATS, save
 from mpp.result.result import Result
 from mpp.result.result_file import find_results, load
 from mpp.runs.outputs import spare_inputs
@@ -118,7 +119,7 @@ def _open_window(
         paint(result, ax=figure.add_subplot())
         pyplot.show()
         return
-    from mpp.figures.window import ResultWindow
+    from mpp.study.window import ResultWindow
 
     window = ResultWindow(figure, result, paint, source)
     pyplot.show(block=True)

@@ -8,12 +8,13 @@ from click.testing import CliRunner
 from mpp.cli import main
 
 import mpp
+from mpp import pipeline
 from mpp.core import workers
 from mpp.core.errors import InputError
 from mpp.io.image import open_image
-from mpp.maps.maps import make_maps
+from mpp.maps.preparation import make_maps
 from mpp.model.model_file import choose_model
-from mpp.selection import search, tiles
+from mpp.selection import tiles
 
 distributed = pytest.importorskip("distributed")
 
@@ -40,7 +41,7 @@ def test_a_batch_gives_the_same_files_on_a_cluster(cluster, tmp_path, monkeypatc
 
 
 def test_tiles_survive_the_death_of_a_worker(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "WHOLE_SIDE", 0)
+    monkeypatch.setattr(tiles, "WHOLE_SIDE", 0)
     monkeypatch.setattr(tiles, "TILE_SIDE", 0)
     centres = scenes.lattice((80, 4000), 40, jitter=8)
     tifffile.imwrite(tmp_path / "strip.tif", scenes.discs(centres, (80, 4000)))
@@ -53,10 +54,10 @@ def test_tiles_survive_the_death_of_a_worker(cluster, tmp_path, monkeypatch):
             victims.pop()._process.kill()
 
     with workers.Workers(scheduler=cluster.scheduler_address) as remote:
-        result = search.search(maps, workers=remote, progress=kill_once)
+        result = pipeline.search(maps, workers=remote, progress=kill_once)
     assert not victims and result.run["tiles"] > 8
     scenes.assert_found(result.objects, centres)
-    assert np.array_equal(result.objects.rows, search.search(maps).objects.rows)
+    assert np.array_equal(result.objects.rows, pipeline.search(maps).objects.rows)
 
 
 def test_an_absent_scheduler_is_named(monkeypatch):

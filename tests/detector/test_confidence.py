@@ -6,12 +6,11 @@ import scenes
 from laws import binary_law, subsets
 
 import mpp
-from mpp import load
-from mpp.candidates import near_misses
-from mpp.candidates.proposals import distinct
+from mpp import load, pipeline
+from mpp.candidates.suppression import suppress
 from mpp.core.errors import InputError
 from mpp.editing.reopen import maps_of
-from mpp.selection import search, tiles
+from mpp.selection import tiles
 from mpp.shapes.objects import CIRCLE, ELLIPSE, RECTANGLE, Objects
 
 OPTIONS = {"diameter": 20, "polarity": "bright", "confidence": True}
@@ -47,8 +46,8 @@ def test_faint_objects_are_less_sure_and_some_are_left_out(result):
 def test_probabilities_are_the_marginals_of_the_models_own_energy(result):
     """By brute force over each small cluster, with energies taken afresh from the image."""
     candidates, maps = result.pool.candidates, maps_of(result)
-    process = search.build(maps.model, maps).process
-    temperature, offset = candidates.weighing.temperature, candidates.weighing.offset
+    process = maps.problem(maps.model).process
+    temperature, offset = candidates.calibration.temperature, candidates.calibration.offset
     linked = 0
     for first in np.unique(candidates.clusters.labels, return_index=True)[1]:
         if len(members := candidates.clusters.around([first])) <= 12:
@@ -57,22 +56,22 @@ def test_probabilities_are_the_marginals_of_the_models_own_energy(result):
             weights = (offset - process.unary_energies(objects)) / temperature
             law = binary_law(weights, np.column_stack(ends), -links / temperature)
             exact = law @ subsets(len(members))
-            assert result.pool.odds.probabilities[members] == pytest.approx(exact, abs=0.09)
+            assert result.pool.marginals.probabilities[members] == pytest.approx(exact, abs=0.09)
             linked += len(links)
     assert linked
 
 
 def test_doubling_every_proposal_changes_nothing(picture, result, monkeypatch):
-    propose = near_misses.near_misses
+    propose = pipeline.near_misses
 
     def doubled(problem, found, *rest):
         misses = propose(problem, found, *rest)
         return Objects.join([misses, found, misses])
 
-    monkeypatch.setattr(near_misses, "near_misses", doubled)
-    again = mpp.detect(picture, **OPTIONS).pool.odds
-    assert np.array_equal(again.probabilities, result.pool.odds.probabilities)
-    assert np.array_equal(again.counts, result.pool.odds.counts)
+    monkeypatch.setattr(pipeline, "near_misses", doubled)
+    again = mpp.detect(picture, **OPTIONS).pool.marginals
+    assert np.array_equal(again.probabilities, result.pool.marginals.probabilities)
+    assert np.array_equal(again.counts, result.pool.marginals.counts)
 
 
 @pytest.mark.parametrize("form", [CIRCLE, ELLIPSE, RECTANGLE])
@@ -87,20 +86,20 @@ def test_distinct_shapes_are_those_that_polygons_give(form):
         shared = [polygons[new].intersection(polygons[old]).area for old in kept]
         if (3 * np.array(shared) < objects.area[new] + objects.area[kept]).all():
             kept.append(new)
-    assert (distinct(objects[:5], objects[5:], energies) + 5).tolist() == kept[5:]
+    assert (suppress(objects[:5], objects[5:], energies) + 5).tolist() == kept[5:]
 
 
 def test_seams_neither_double_candidates_nor_depend_on_the_workers(monkeypatch):
     monkeypatch.setattr(tiles, "TILE_SIDE", 200)
-    monkeypatch.setattr(search, "WHOLE_SIDE", 200)
+    monkeypatch.setattr(tiles, "WHOLE_SIDE", 200)
     shape = 300, 900
     picture = scenes.discs(centres := scenes.lattice(shape, 50, jitter=12), shape)
     one, two = (mpp.detect(picture, jobs=jobs, **OPTIONS) for jobs in (1, 2))
     assert one.run["tiles"] > 1
     scenes.assert_found(one.objects, centres)
     assert one.table.probability.min() > 0.9
-    assert one.pool.odds.counts.mean() == pytest.approx(len(centres), rel=0.05)
-    assert np.array_equal(one.pool.odds.counts, two.pool.odds.counts)
+    assert one.pool.marginals.counts.mean() == pytest.approx(len(centres), rel=0.05)
+    assert np.array_equal(one.pool.marginals.counts, two.pool.marginals.counts)
 
 
 @pytest.mark.parametrize("diameter", [20, None])

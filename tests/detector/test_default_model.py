@@ -6,7 +6,7 @@ import scenes
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from mpp.pipeline import detect
+from mpp import detect
 
 
 def diameters(objects):

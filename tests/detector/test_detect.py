@@ -6,7 +6,6 @@ import mpp
 from mpp.annealing.schedules import SCHEDULES
 from mpp.core.errors import InputError
 from mpp.editing.reopen import maps_of
-from mpp.maps.problem import build
 from mpp.sampler.acceptance import RULES
 
 SCENE = scenes.discs()
@@ -119,7 +118,7 @@ def test_observers_see_image_pixels_and_change_nothing():
 def test_a_result_leads_back_to_its_energies():
     result = detect(diameter=30)
     maps = maps_of(result)
-    process = build(maps.model, maps).process
+    process = maps.problem(maps.model).process
     objects = maps.to_scene(result.objects, maps.whole)
     assert -process.unary_energies(objects) == pytest.approx(result.scores)
     assert process.energy(objects) == pytest.approx(result.run["energy"])

@@ -10,6 +10,7 @@ import tifffile
 import mpp
 from mpp import load
 from mpp.core.errors import InputError
+from mpp.shapes.table import ObjectTable
 
 OPTIONS = {"diameter": 20, "polarity": "bright"}
 BLANK = 100.0, 95.0
@@ -86,7 +87,9 @@ def test_a_pin_turns_out_a_rival(result):
     place = np.hypot(result.objects.x - x, result.objects.y - y).argmin()
     rival[place, :4] = x + 5, y, 4, 4
     wrong = dataclasses.replace(
-        result, objects=dataclasses.replace(result.objects, rows=rival), columns={}, pool=None
+        result,
+        shapes=ObjectTable(dataclasses.replace(result.objects, rows=rival), result.scores),
+        pool=None,
     )
     scenes.assert_found(wrong.pin(x - 3, y).objects)
 
@@ -118,9 +121,9 @@ def test_odds_kept_up_edit_by_edit_equal_those_drawn_afresh():
     edited = edited.pin(3, 3)
     pool = edited.pool
     afresh = pool.candidates.clusters.tally(np.arange(len(pool.candidates)), pool.clamps)
-    assert np.array_equal(pool.odds.probabilities, afresh.hits / len(afresh.counts))
-    assert np.array_equal(pool.odds.counts, afresh.counts)
-    assert not np.array_equal(start.pool.odds.counts, afresh.counts)
+    assert np.array_equal(pool.marginals.probabilities, afresh.hits / len(afresh.counts))
+    assert np.array_equal(pool.marginals.counts, afresh.counts)
+    assert not np.array_equal(start.pool.marginals.counts, afresh.counts)
     assert covering(edited, 3, 3).probability.tolist() == [1]
     assert start.forbid(0, 0, 150, 200).count_interval[1] < start.count_interval[1]
 

@@ -3,7 +3,15 @@ import pytest
 import scenes
 from scipy.ndimage import gaussian_filter
 
-from mpp.maps.estimate import estimate
+from energies.scene import Scene
+from mpp.maps import estimate as estimating
+
+
+def estimate(grey, shrink=1.0, windows=(), **known):
+    def scene(values):
+        return Scene(np.nan_to_num(values)[None].astype(np.float32), np.isfinite(values))
+
+    return estimating.estimate(scene(grey), shrink, list(map(scene, windows)), **known)
 
 
 def picture(diameter, **look):

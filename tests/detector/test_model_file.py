@@ -51,7 +51,7 @@ def test_files_as_people_save_them(read):
 @pytest.mark.parametrize(
     ("right", "wrong", "line", "message"),
     [
-        ("format = 1", "format = 2\nnovelty = 1", 1, "2 is newer"),
+        ("format = 1", "format = 3\nnovelty = 1", 1, "3 is newer"),
         ("shape =", "shap =", 2, "Did you mean 'shape'"),
         ("circle", "circel", 2, "Did you mean 'circle'"),
         ("10:40", "0", 3, "omit it"),

@@ -281,7 +281,7 @@ def test_a_result_finds_its_image_again(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1,', '"format": 2, "objects": 0,', "a.mpp.json has result format 2"),
+        ('"format": 2,', '"format": 3, "objects": 0,', "a.mpp.json has result format 3"),
         ('"a":[10.0', '"a":[-1.0', r"\$.objects.a\[0\]"),
         ('"id":[1,2]', '"id":[1,1]', "one id"),
         ('"kind":[0', '"kind":[7', "no form"),

@@ -3,7 +3,8 @@ import pytest
 
 from mpp.io.image import open_image
 from mpp.maps import resample
-from mpp.maps.resample import Box, Levels, Resampled, sample
+from mpp.maps.resample import Levels, Resampled
+from mpp.maps.windows import Box, sample
 from mpp.shapes.objects import CIRCLE, Objects
 
 ROWS, COLUMNS = np.mgrid[:90, :130]

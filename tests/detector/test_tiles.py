@@ -7,15 +7,14 @@ import scenes
 import mpp
 from mpp.core.errors import InputError
 from mpp.editing.reopen import maps_of
-from mpp.maps.problem import build
-from mpp.selection import search, tiles
+from mpp.selection import tiles
 
 OPTIONS = {"diameter": 20, "polarity": "bright", "settings": {"spread": [0.5, 1.5]}}
 
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(search, "WHOLE_SIDE", 0)
+    monkeypatch.setattr(tiles, "WHOLE_SIDE", 0)
     monkeypatch.setattr(tiles, "TILE_SIDE", 320)
 
 
@@ -49,7 +48,7 @@ def test_the_energy_counts_pairs_across_seams_once():
     overlapping = {"settings": OPTIONS["settings"] | {"binary": "10 * overlap_ratio()"}}
     result = mpp.detect(scenes.discs(centres, (80, 960)), **OPTIONS | overlapping)
     maps = maps_of(result)
-    pairs = build(maps.model, maps).process.links(result.objects)[2].sum()
+    pairs = maps.problem(maps.model).process.links(result.objects)[2].sum()
     assert result.run["tiles"] > 1 and pairs > 0
     assert result.run["energy"] == pytest.approx(pairs - result.scores.sum())
 
@@ -86,7 +85,7 @@ def test_objects_far_out_on_a_strip():
 
 @pytest.mark.usefixtures("small_tiles")
 def test_a_model_that_cannot_be_tiled_is_refused_on_a_large_image(monkeypatch):
-    monkeypatch.setattr(search, "MAX_TILE_PIXELS", 1000)
+    monkeypatch.setattr(tiles, "MAX_TILE_PIXELS", 1000)
     with pytest.raises(InputError, match="must be tiled"):
         mpp.detect(scenes.discs(), diameter=20, settings={"binary": "1 - overlap_ratio()"})
 

@@ -13,7 +13,7 @@ from mpp.cli import main
 
 import mpp
 from mpp.figures import catalogue as figures
-from mpp.figures.window import ResultWindow
+from mpp.study.window import ResultWindow
 
 
 class User:

@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from mpp.figures.overlay_file import write_overlay
 from mpp.io.image import open_image
 from mpp.io.scale import Scale
-from mpp.plot.overlay import snapshot
+from mpp.plot.marks import bar_length
 from mpp.plot.picture import NOT_SEARCHED, Picture
-from mpp.plot.scale_bar import ScaleBar, bar_length
+from mpp.plot.scale_bar import ScaleBar
+from mpp.plot.snapshot import snapshot
 
 
 def orange(path):
@@ -33,7 +34,7 @@ def test_an_outline_lies_on_its_object(tmp_path, merge_gap):
 def test_very_many_outlines_are_not_joined_by_lines(tmp_path):
     rows = samples.discs_at([(100, 100), (900, 400)], radius=30)
     objects = samples.result_of(rows, np.zeros((500, 1000))).objects[[0, 1] * 10_500]
-    snapshot(Picture((0, 0, 1000, 500)), objects, "", 1000).savefig(tmp_path / "o.png")
+    snapshot(Picture((0, 0, 1000, 500)), {"#E69F00": objects}, "", 1000).save(tmp_path / "o.png")
     x, _ = orange(tmp_path / "o.png")
     assert set(np.unique(x // 200)) == {0, 4}
 

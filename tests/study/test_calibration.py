@@ -12,8 +12,9 @@ from mpp.core.errors import InputError
 from mpp.model.model import Confidence
 from mpp.result.origin import Origin
 from mpp.result.pool import Candidates, Pool
-from mpp.selection.confidence import reweighed
+from mpp.selection.confidence import recalibrated
 from mpp.shapes.objects import CIRCLE, Objects
+from mpp.shapes.table import ObjectTable
 from mpp.study.fitting.calibration import calibrate, matched
 from mpp.study.scoring.truth import Drawn
 
@@ -27,14 +28,14 @@ def circles(centres):
 def result_of(objects, energies):
     """The candidates of negative energy are shown."""
     shown = energies < 0
-    result = Result.found(Origin.simulated("a", (0, 0, 150, 150)), objects[shown], -energies[shown])
+    result = Result.found(
+        Origin.simulated("a", (0, 0, 150, 150)), ObjectTable(objects, -energies)[shown]
+    )
     candidates = Candidates(
-        Objects.join([result.objects, objects[~shown]]),
-        np.append(-result.scores, energies[~shown]),
-        {},
+        ObjectTable.join([result.shapes, ObjectTable(objects, -energies)[~shown]]),
         len(result),
     )
-    return reweighed(replace(result, pool=Pool(candidates)), Confidence())
+    return recalibrated(replace(result, pool=Pool(candidates)), Confidence())
 
 
 def examples(count, seed, spread):
@@ -58,7 +59,7 @@ def test_the_widened_interval_covers_new_counts_and_the_bare_one_does_not():
     bare = Confidence(temperature=constants.temperature, offset=constants.offset, spread=0)
 
     def coverage(constants):
-        new = [(reweighed(r, constants).count_interval, len(t)) for r, t in examples(60, 2, 1.2)]
+        new = [(recalibrated(r, constants).count_interval, len(t)) for r, t in examples(60, 2, 1.2)]
         return np.mean([low <= true <= high for (low, high), true in new])
 
     assert coverage(bare) < 0.7 < 0.8 <= coverage(constants)

@@ -17,6 +17,7 @@ from mpp import Result
 from mpp.core.errors import InputError
 from mpp.io.image import open_image
 from mpp.shapes.objects import RECTANGLE, Objects
+from mpp.shapes.table import ObjectTable
 
 SHAPE = (60, 100)
 # Left, top, right and bottom, along pixel edges. The IoUs are 1, 2/3 and 1/4; then a miss each.
@@ -28,7 +29,7 @@ def found_in(image, boxes=FOUND, **reading):
     low, high = np.reshape(boxes, (-1, 2, 2)).swapaxes(0, 1)
     rows = np.hstack([(low + high) / 2 - 0.5, (high - low) / 2, np.zeros_like(low)])
     objects = Objects(rows, (RECTANGLE,))
-    return Result.found(open_image(image, **reading), objects, np.ones(len(rows)))
+    return Result.found(open_image(image, **reading), ObjectTable(objects, np.ones(len(rows))))
 
 
 def painted(values=(7, 300, 301, 65535)):

@@ -43,7 +43,7 @@ def test_scaling_changes_the_scores_and_not_the_objects():
 
 @pytest.fixture
 def margins():
-    """Contests whose log-odds are 0.5 * (rest + 2 * first + 4 * second); a third term is silent."""
+    """Pairs whose log-odds are 0.5 * (rest + 2 * first + 4 * second); a third term is silent."""
     rng = np.random.default_rng(0)
     terms = rng.standard_normal((20_000, 4)) * (1, 1, 1, 0)
     won = rng.random(len(terms)) < expit(0.5 * terms @ (1, 2, 4, 0))

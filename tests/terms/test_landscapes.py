@@ -11,7 +11,7 @@ from energies.landscapes.integral import integral
 from energies.landscapes.terrain import height_above_ground, roughness
 from energies.scene import Scene
 from mpp.core.errors import InputError
-from mpp.result.layout import _unions
+from mpp.result.footprints import _unions
 from mpp.sampler.measure import measure
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
 from mpp.study.scoring.evaluate import pool

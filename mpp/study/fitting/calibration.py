@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 
 from mpp.core.errors import InputError
 from mpp.model.model import Confidence
-from mpp.result.pool import COPIES, Odds, Pool
+from mpp.result.pool import SAMPLES, Marginals, Pool
 from mpp.result.result import Result
-from mpp.selection.confidence import reweighed, weighing_for
+from mpp.selection.confidence import calibration_for, recalibrated
 from mpp.study.scoring.matching import compare
 from mpp.study.scoring.truth import Drawn, Truth
 
@@ -25,9 +25,9 @@ def calibrate(results: Sequence[Result], truths: Sequence[Truth]) -> Confidence:
     if not any(len(_pool(result).candidates) for result in results):
         raise InputError("The model finds nothing in these images, so it cannot be calibrated.")
     weights = _fit_weights(results, np.concatenate(list(map(matched, results, truths))))
-    odds = [_odds(reweighed(result, weights)) for result in results]
+    marginals = [_marginals(recalibrated(result, weights)) for result in results]
     shapes_per_row = [len(result.ids) / len(result) if len(result) else 1 for result in results]
-    drift, spread = _fit_widening(odds, np.multiply(list(map(len, truths)), shapes_per_row))
+    drift, spread = _fit_widening(marginals, np.multiply(list(map(len, truths)), shapes_per_row))
     constants = weights.temperature, weights.offset, drift, spread
     temperature, offset, drift, spread = (float(f"{value:.3g}") for value in constants)
     return Confidence(temperature=temperature, offset=offset, drift=drift, spread=spread)
@@ -48,25 +48,25 @@ def matched(result: Result, truth: Truth) -> np.ndarray:
 def _fit_weights(results: Sequence[Result], true: np.ndarray) -> Confidence:
     """The temperature and offset with the least log loss over all candidates."""
     scores = np.concatenate([result.scores for result in results])
-    unit = weighing_for(Confidence(), scores, 0).temperature
+    unit = calibration_for(Confidence(), scores, 0).temperature
 
     def constants(point: np.ndarray) -> Confidence:
         return Confidence(temperature=unit * math.exp(point[0]), offset=unit * float(point[1]))
 
     def loss(point: np.ndarray) -> float:
-        odds = [_odds(reweighed(result, constants(point))) for result in results]
-        chances = np.concatenate([each.probabilities for each in odds])
-        return -np.log(np.where(true, chances, 1 - chances).clip(1 / COPIES)).mean()
+        marginals = [_marginals(recalibrated(result, constants(point))) for result in results]
+        chances = np.concatenate([each.probabilities for each in marginals])
+        return -np.log(np.where(true, chances, 1 - chances).clip(1 / SAMPLES)).mean()
 
     options = {"maxfev": EVALUATIONS, "initial_simplex": [(0, 0), (-0.7, 0), (0, -1)]}
     bounds = [(-2, 1.5), (-5, 5)]  # Examples without a mistake would ask for certainty.
     return constants(minimize(loss, (0, 0), method="Nelder-Mead", bounds=bounds, options=options).x)
 
 
-def _fit_widening(odds: Sequence[Odds], true: np.ndarray) -> tuple[float, float]:
-    """The likeliest drift and spread (see `Odds.interval`), drawn towards 0 and 1 by a prior."""
-    errors = true - [each.counts.mean() for each in odds]
-    variances = np.array([each.counts.var() for each in odds])
+def _fit_widening(marginals: Sequence[Marginals], true: np.ndarray) -> tuple[float, float]:
+    """The likeliest drift and spread of `Marginals.interval`, with a prior about 0 and 1."""
+    errors = true - [each.counts.mean() for each in marginals]
+    variances = np.array([each.counts.var() for each in marginals])
 
     def loss(point: np.ndarray) -> float:
         drift, log_spread = point
@@ -79,12 +79,12 @@ def _fit_widening(odds: Sequence[Odds], true: np.ndarray) -> tuple[float, float]
 
 
 def _pool(result: Result) -> Pool:
-    if not (result.pool and result.pool.odds) or result.pool.edits:
+    if not (result.pool and result.pool.marginals) or result.pool.edits:
         raise InputError("Calibration needs unedited results that were detected with confidence.")
     return result.pool
 
 
-def _odds(result: Result) -> Odds:
-    odds = _pool(result).odds
-    assert odds
-    return odds
+def _marginals(result: Result) -> Marginals:
+    marginals = _pool(result).marginals
+    assert marginals
+    return marginals

@@ -11,13 +11,13 @@ import numpy as np
 
 from mpp.annealing.anneal import descend
 from mpp.candidates.proposals import in_every_shape
-from mpp.maps.maps import Maps, make_maps
-from mpp.maps.problem import build
+from mpp.maps.maps import Maps
+from mpp.maps.preparation import make_maps
 from mpp.model.model import Confidence, Model
+from mpp.pipeline import search
 from mpp.result.result import Result
-from mpp.selection.search import search
-from mpp.selection.tiles import Found
 from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 from mpp.study.fitting.labels import Labels
 from mpp.study.scoring.matching import compare
 from mpp.study.sweeping.images import Subject
@@ -120,18 +120,20 @@ class Example:
         found[partners] = true[matched]  # A match counts where its label is.
         return Tally(int(true.sum()), int(found.sum()), int(true[matched].sum()))
 
-    def candidates(self, result: Result, model: Model) -> Found:
+    def candidates(self, result: Result, model: Model) -> ObjectTable:
         """The shapes that `result` weighed, and the labelled ones as `model` would draw them."""
         assert result.pool
         maps = self.maps(model)
-        process = build(model, maps).process
+        process = maps.problem(model).process
         stages = [in_every_shape(self.labels.ellipses(maps).rows[:, :5], process)]
         for steps in DESCENTS:
             stages.append(descend(process, stages[-1], steps, self.seed))
         drawn = maps.to_image(Objects.join(stages[1:]), maps.whole)
         objects = Objects.join([drawn, result.pool.candidates.objects])
         objects = objects[self._holds(objects.x)]
-        return Found(objects, {LABEL: self.all_labels.matching(objects)})
+        return ObjectTable(
+            objects, np.zeros(len(objects)), {LABEL: self.all_labels.matching(objects)}
+        )
 
     def _estimated(self, model: Model) -> Maps:
         """A maps with what `model` leaves to be estimated, though perhaps with other sizes."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-LOST = 0.05  # The share of contests that no weights could win: wrong labels, invisible objects.
+LABEL_NOISE = 0.05  # The share of pairs that no weights could rank: wrong labels, unseen objects.
 LEAST_KEPT = 0.1  # of a weight. A term may guard against something that the examples do not show.
 CANCELLING = 12  # Summands mostly cancel: a close contest turns on this much less than their sizes.
 USUAL_LOG_ODDS = 2.5  # of such a contest, before any is seen
@@ -18,7 +18,7 @@ def logistic_fit(
         −Σ share · log(ε + (1 − ε) / (1 + exp(−s m · (1, w)))) + Σ ((w − start) / σ)² / 2
 
     m  a row of `margins`: by how much each term of the wrong answer exceeds the right one's
-    ε  `LOST`
+    ε  `LABEL_NOISE`
     σ  `freedom` times the change of each weight that would decide a close contest
     """
     if not len(margins):
@@ -49,5 +49,7 @@ def logistic_fit(
     # With ε, mistakes that the start is sure of look lost and pull no weight. Without, they do.
     origin = np.zeros(len(bounds))
     plain = minimize(loss, origin, (0.0,), jac=True, bounds=bounds).x
-    fits = [minimize(loss, point, (LOST,), jac=True, bounds=bounds) for point in (origin, plain)]
+    fits = [
+        minimize(loss, point, (LABEL_NOISE,), jac=True, bounds=bounds) for point in (origin, plain)
+    ]
     return solution(min(fits, key=lambda fit: fit.fun).x)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from mpp.model.model import Model
-from mpp.selection.tiles import Found
-from mpp.study.fitting.contests import Contests
+from mpp.shapes.table import ObjectTable
 from mpp.study.fitting.examples import Example, Tally
 from mpp.study.fitting.logistic import logistic_fit
+from mpp.study.fitting.rankings import RankingPairs
 from mpp.study.fitting.sizes import with_sizes, without_wrong_estimates
 from mpp.study.fitting.weights import is_scalable, scaled, unary_weights, weighted
 
@@ -28,18 +28,18 @@ def train(start: Model, examples: Sequence[Example], share_out: Callable = map) 
     tried = [without_wrong_estimates(start, examples)]
     model = sized = with_sizes(tried[0], examples)
     # An image in which nothing stands out has no scale, and so no candidates.
-    candidates: dict[Example, list[Found]] = {
+    candidates: dict[Example, list[ObjectTable]] = {
         example: [] for example in examples if example.maps(example.corrected(sized)).radius
     }
     tallies = [_tallies(tried[0], examples, share_out)]
     freedom = _freedom(tallies[0])
     for _ in range(ROUNDS if candidates else 0):
-        contests = {}
+        rankings = {}
         for example, known in candidates.items():
             result, own = example.detect(example.corrected(tried[-1])), example.corrected(model)
             known.append(example.candidates(result, own))
-            contests[example] = Contests(Found.join(known), sized, example.maps(own))
-        model = _refitted(sized, contests, freedom)
+            rankings[example] = RankingPairs(ObjectTable.join(known), sized, example.maps(own))
+        model = _refitted(sized, rankings, freedom)
         tried.append(model)
         tallies.append(_tallies(model, examples, share_out))
     return tried[np.argmax([Tally.total(each).f1 for each in tallies])]
@@ -55,14 +55,14 @@ def _freedom(tallies: Sequence[Tally]) -> float:
     return max(FREEDOM * (1 - typical), LEAST_FREEDOM)
 
 
-def _refitted(model: Model, contests: Mapping[Example, Contests], freedom: float) -> Model:
+def _refitted(model: Model, rankings: Mapping[Example, RankingPairs], freedom: float) -> Model:
     names = unary_weights(model)
     weights = start = np.array(list(names.values()))
-    votes = [(1 + len(example.labels) / CROWD) ** -0.5 / 2 for example in contests]
-    margins = [each.margins(start) for each in contests.values()]
+    votes = [(1 + len(example.labels) / CROWD) ** -0.5 / 2 for example in rankings]
+    margins = [each.margins(start) for each in rankings.values()]
     for _ in range(REFITS):
-        # With the contests of the turn before, or the weights would swing to and fro.
-        margins = margins[-len(contests) :] + [each.margins(weights) for each in contests.values()]
+        # With the rankings of the turn before, or the weights would swing to and fro.
+        margins = margins[-len(rankings) :] + [each.margins(weights) for each in rankings.values()]
         shares = np.repeat(votes * 2, list(map(len, margins)))
         weights, factor = logistic_fit(np.vstack(margins), shares, start, freedom)
     fitted = weighted(model, dict(zip(names, weights.tolist(), strict=True)))

@@ -7,9 +7,10 @@ import shapely
 from matplotlib.axes import Axes
 
 from mpp.figures.overlay_file import image_if_any, name_of, picture_of
+from mpp.plot.marks import SKY, VERMILION, YELLOW
 from mpp.plot.overlay import layers
 from mpp.plot.picture import Picture
-from mpp.plot.style import SKY, VERMILION, YELLOW, plain
+from mpp.plot.style import plain
 from mpp.result.result import Result
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare

@@ -10,14 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mpp.core.errors import InputError, suggest
+from mpp.core.words import counted
 from mpp.figures.overlay_file import image_if_any, picture_of, shapes_of
 from mpp.io.atomic import atomic
 from mpp.io.tables import write_csv
 from mpp.model.model import Model
 from mpp.model.model_file import changed, model_toml
 from mpp.plot import sweeps
-from mpp.plot.outlines import Shapes
-from mpp.plot.style import counted, save
+from mpp.plot.marks import Shapes
+from mpp.plot.style import save
 from mpp.result.result_file import load
 from mpp.study.sweeping.settings import Setting
 

@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from mpp.core.errors import InputError
-from mpp.maps.maps import Maps, make_maps, maps_key
+from mpp.maps.maps import Maps, maps_key
+from mpp.maps.preparation import make_maps
 from mpp.model.model import Model
 from mpp.model.model_file import changed
+from mpp.pipeline import search
 from mpp.result.result import Result
 from mpp.result.result_file import SUFFIX, load, write_result
 from mpp.result.summary import summarise
 from mpp.runs.folder import fingerprint
 from mpp.runs.simulate import simulate
-from mpp.selection.search import search
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare
 from mpp.study.sweeping.images import Subject

@@ -12,11 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.widgets import Button
 
 from mpp.core.errors import InputError
+from mpp.core.words import number
 from mpp.editing import edits
 from mpp.figures.catalogue import facts
 from mpp.figures.overlay_file import LARGEST_SIDE, image_if_any, picture_of, title_of
+from mpp.plot.marks import SKY
 from mpp.plot.outlines import draw
-from mpp.plot.style import SKY, number, plain
+from mpp.plot.style import plain
 from mpp.plot.tooltip import Tooltip
 from mpp.result.pool import Edit
 from mpp.result.result import Result

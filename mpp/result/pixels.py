@@ -15,8 +15,8 @@ from mpp.io.masks import Regions
 from mpp.io.polygons import burn, touching
 from mpp.io.raster import Box, blocks, slices
 from mpp.io.scale import EDGE, Scale
-from mpp.result.layout import Layout, bounds_of
-from mpp.shapes.objects import Objects
+from mpp.result.layout import Layout
+from mpp.shapes.table import ObjectTable
 
 BLOCK = 1024
 
@@ -54,30 +54,30 @@ class Searched(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Measured:
     """`columns` has a value for each of `rows`, the table's ids when it held these shapes."""
 
-    objects: Objects
+    shapes: ObjectTable
     ids: np.ndarray
     rows: np.ndarray
     columns: dict[str, np.ndarray]
     searched: Searched
 
 
-def survey(image: Image, objects: Objects, ids: np.ndarray, layout: Layout) -> Survey:
-    """Read the whole image once, and measure everything."""
-    tally, ground = _Tally(image, layout), _Ground(image)
+def measure_pixels(image: Image, shapes: ObjectTable, ids: np.ndarray, layout: Layout) -> Measured:
+    """The measures of every row, from one reading of the whole image."""
+    sums, ground = _Sums(image, layout), _Ground(image)
     for box in blocks(image.height, image.width, BLOCK, BLOCK):
-        ground.add(box, tally.add(box))
+        ground.add(box, sums.add(box))
     if not ground.area:
         logging.getLogger("mpp").warning(f"{image.name}: every pixel is masked or has no data.")
-    return Survey(objects, ids, layout.ids, tally.columns(), ground.searched())
+    return Measured(shapes, ids, layout.ids, sums.columns(), ground.searched())
 
 
-def resurvey(
-    old: Survey, image: Image | None, objects: Objects, ids: np.ndarray, layout: Layout
-) -> Survey:
-    """Measure again around the shapes that came or went. Without the image, new ones get blanks."""
+def measure_again(
+    old: Measured, image: Image | None, shapes: ObjectTable, ids: np.ndarray, layout: Layout
+) -> Measured:
+    """`old`, renewed around the shapes that came or went. With no image, new ones get blanks."""
     columns = {}
     _, now, before = np.intersect1d(layout.ids, old.rows, return_indices=True)
     for name, values in old.columns.items():
@@ -86,21 +86,35 @@ def resurvey(
         )
         columns[name][now] = values[before]
     if image is not None:
-        stale = _meeting(layout.bounds, _changed_bounds(old, objects, ids), layout.gap + 1)
-        tally = _Tally(image, layout)
+        stale = _meeting(layout.bounds, _changed_bounds(old, shapes, ids), layout.gap + 1)
+        sums = _Sums(image, layout)
         for box in blocks(image.height, image.width, BLOCK // 4, BLOCK // 4):
             if len(touching(layout.bounds[stale], box)):
-                tally.add(box)
-        for name, values in tally.columns().items():
+                sums.add(box)
+        for name, values in sums.columns().items():
             columns[name][stale] = values[stale]
-    return Survey(objects, ids, layout.ids, columns, old.searched)
+    return Measured(shapes, ids, layout.ids, columns, old.searched)
 
 
-def _changed_bounds(old: Survey, objects: Objects, ids: np.ndarray) -> np.ndarray:
+def is_searched(image: Image, points: np.ndarray) -> np.ndarray:
+    """Which of the points (x, y) lie on a pixel that the image's mask selects."""
+    rows, columns = (
+        np.rint(points[:, ::-1]).astype(int).clip(0, (image.height - 1, image.width - 1)).T
+    )
+    searched = np.ones(len(points), bool)
+    for top, left, height, width in blocks(image.height, image.width, BLOCK, BLOCK):
+        here = (rows // BLOCK == top // BLOCK) & (columns // BLOCK == left // BLOCK)
+        if image.mask and here.any():
+            mask = image.mask.read((top, left, height, width))
+            searched[here] = mask[rows[here] - top, columns[here] - left]
+    return searched
+
+
+def _changed_bounds(old: Measured, shapes: ObjectTable, ids: np.ndarray) -> np.ndarray:
     _, now, before = np.intersect1d(ids, old.ids, return_indices=True)
-    same = (objects.rows[now] == old.objects.rows[before]).all(axis=1)
-    came = np.delete(bounds_of(objects), now[same], axis=0)
-    return np.vstack([came, np.delete(bounds_of(old.objects), before[same], axis=0)])
+    same = (shapes.objects.rows[now] == old.shapes.objects.rows[before]).all(axis=1)
+    came = np.delete(shapes.bounds, now[same], axis=0)
+    return np.vstack([came, np.delete(old.shapes.bounds, before[same], axis=0)])
 
 
 def _meeting(bounds: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
@@ -111,7 +125,7 @@ def _meeting(bounds: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray
     return np.unique(tree.query(shapely.box(*bounds.T))[0])
 
 
-class _Tally:
+class _Sums:
     """Running sums over the pixels of each row's label."""
 
     def __init__(self, image: Image, layout: Layout) -> None:
@@ -137,9 +151,9 @@ class _Tally:
         inside = valid & (labels > 0)
         rows = labels[inside].astype(np.intp) - 1
         self.pixels += np.bincount(rows, minlength=len(self.pixels))
-        for band, sums, lows, highs in zip(bands, self.sums, self.lows, self.highs, strict=True):
+        for band, totals, lows, highs in zip(bands, self.sums, self.lows, self.highs, strict=True):
             values = band[inside].astype(float)
-            sums += np.bincount(rows, values, len(sums))
+            totals += np.bincount(rows, values, len(totals))
             np.minimum.at(lows, rows, values)
             np.maximum.at(highs, rows, values)
         return valid

@@ -7,19 +7,18 @@ from scipy.sparse import csr_array
 
 from energies.pairs import intersection_area
 from mpp.maps.maps import Maps
-from mpp.maps.problem import build
 from mpp.model.model import Model
 from mpp.sampler.process import Process
-from mpp.selection.tiles import Found
 from mpp.shapes.families import allows
 from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 from mpp.study.fitting.examples import LABEL
 from mpp.study.fitting.weights import unary_weights, weighted
 
 CLASH = 0.4  # Two shapes are rivals if they share this much of the smaller.
 
 
-class Contests:
+class RankingPairs:
     """The candidates of one image, each with the label that it matches or −1, and their terms.
 
     The right answer is the candidate of least energy for each label. It must beat leaving that
@@ -27,8 +26,8 @@ class Contests:
     ones: a part, two halves, or one shape over several objects.
     """
 
-    def __init__(self, candidates: Found, model: Model, maps: Maps) -> None:
-        process = build(model, maps).process
+    def __init__(self, candidates: ObjectTable, model: Model, maps: Maps) -> None:
+        process = maps.problem(model).process
         objects = maps.to_scene(candidates.objects, maps.whole).among(process.forms)
         allowed = [allows(shape.limits, objects.a, objects.b) for shape in process.shapes]
         kept = np.choose(objects.kind, allowed) & np.isfinite(process.unary_energies(objects))
@@ -43,15 +42,15 @@ class Contests:
         matching, wrong = order[self.labels[order] >= 0], order[self.labels[order] < 0]
         right = set(matching[np.unique(self.labels[matching], return_index=True)[1]].tolist())
         rivals = self._rivals(wrong.tolist(), right)
-        false, duels = rivals.pop(frozenset(), []), []
+        false, pairs = rivals.pop(frozenset(), []), []
         for displaced, (best, *others) in rivals.items():
             sides = [best, *(other for other in others if energies[other] < 0)], list(displaced)
-            duels.append(self.terms[sides[0]].sum(axis=0) - self.terms[sides[1]].sum(axis=0))
+            pairs.append(self.terms[sides[0]].sum(axis=0) - self.terms[sides[1]].sum(axis=0))
             if displaced <= right and energies[sides[0]].sum() < energies[sides[1]].sum():
                 # The detector would show the rival here, so it is the rival's score that matters.
                 right -= displaced
                 false.append(best)
-        return np.vstack([-self.terms[sorted(right)], self.terms[false], *duels])
+        return np.vstack([-self.terms[sorted(right)], self.terms[false], *pairs])
 
     def _rivals(self, wrong: list[int], right: set[int]) -> dict[frozenset[int], list[int]]:
         """The first wrong shapes that fit side by side, by the right ones that they displace."""
@@ -70,7 +69,7 @@ def _terms(objects: Objects, model: Model, maps: Maps) -> np.ndarray:
     """
     off = dict.fromkeys(unary_weights(model), 0.0)
     rest, *terms = (
-        build(weighted(model, weights), maps).process.unary_energies(objects)
+        maps.problem(weighted(model, weights)).process.unary_energies(objects)
         for weights in (off, *(off | {name: 1.0} for name in off))
     )
     return np.column_stack([rest, *(term - rest for term in terms)])

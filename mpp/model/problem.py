@@ -1,35 +1,23 @@
-"""From a model and a scene to a process, with the way to search it."""
+"""From a model and the maps of a window to a process, with its births and its moves."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from energies.births import BirthMap
 from energies.scene import Scene
-from mpp.annealing.anneal import anneal
-from mpp.annealing.run import Run
-from mpp.annealing.stopping import Plateau, WallTime
-from mpp.candidates.refinement import head_start
-from mpp.core.compiling import working_time
-from mpp.core.errors import InputError
 from mpp.core.once import once
-from mpp.core.workers import stop_if_abandoned
-from mpp.maps.maps import Maps
-from mpp.maps.resample import Box
 from mpp.model import vocabulary
 from mpp.model.expression import Functions, evaluate
 from mpp.model.model import EntryError, Model
 from mpp.model.sizes import Ruler, families
-from mpp.sampler.acceptance import RULES
 from mpp.sampler.counts import Poisson, UniformCount
 from mpp.sampler.kernels import Kernel
 from mpp.sampler.measure import measure
 from mpp.sampler.moves import default_kernels
 from mpp.sampler.process import Process, Window
 from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
 LEAST_EXPECTED = 20  # A lone object is cheap to fit well, and a map may have missed some.
 
@@ -57,6 +45,8 @@ class Problem:
 
     @once
     def process(self) -> Process:
+        if self.model.process:
+            return self._in_window(self.value("process", self.model.process))
         count = self.model.count
         laws = [
             UniformCount(*count.range) if count.law == "uniform" and count.range else Poisson(mean)
@@ -88,54 +78,42 @@ class Problem:
         search = self.model.search
         if search.steps:
             return math.ceil(search.steps * self.share)
-        expected = [
-            _expected_in(self.window, births) for births in self.births
-        ] or self._mean_counts
+        expected = [_expected_in(self.window, births) for births in self.births] or [
+            self.process.mean_count
+        ]
         return math.ceil(search.effort * max(sum(expected), LEAST_EXPECTED))
 
-    def run(
-        self,
-        seed: int | Sequence[int],
-        fixed: Objects | None = None,
-        observers: Sequence[Callable[[Run], None]] = (),
-    ) -> Run:
-        """Anneal the process, with the `fixed` objects held in place."""
-        search = self.model.search
-        plateau = [Plateau(search.plateau)] if search.plateau else []
-        deadline = [WallTime(search.seconds)] if search.seconds else []
-        process, births, start = self.process, self.births, None
-        began = working_time()
-        if search.descent and births:
-            start = head_start(process, births, search.descent, seed, fixed)
-        spent = max(working_time() - began, 0.0)
-        run = anneal(
-            process,
-            steps=self.steps,
-            kernels=self.kernels,
-            acceptance=self._choice("acceptance", RULES),
-            schedule=self._choice("schedule", vocabulary.schedules(self.model)),
-            stop=[*plateau, *deadline],
-            seed=seed,
-            start=start,
-            fixed=fixed,
-            observers=[stop_if_abandoned, *observers],
-            cached=search.cached,
-        )
-        run.seconds += spent
-        return run
+    def table(self, objects: Objects, chosen: int | None = None) -> ObjectTable:
+        """The objects with their scores, the model's own columns, and their traced outlines.
 
-    def measures(self, objects: Objects) -> dict[str, np.ndarray]:
-        """The model's own columns of the table."""
-        return {
+        The first `chosen`, by default all, share the pixels out. The rest are traced as if alone.
+        """
+        columns = {
             name: measure(self.value(f"measures.{name}", text), objects)
             for name, text in self.model.measures.items()
         }
+        table = ObjectTable(objects, -self.process.unary_energies(objects), columns)
+        if self.model.trace and len(objects):
+            tracer = self.value("trace", self.model.trace)
+            if not callable(tracer):
+                raise EntryError("trace", "this must be a function that traces outlines.")
+            table.outlines[:] = tracer(objects, len(objects) if chosen is None else chosen)
+        return table
 
-    def _choice(self, key: str, functions: Functions) -> Any:
+    def choice(self, key: str, functions: Functions) -> Any:
+        """The acceptance rule or the schedule that the entry `key` of [search] names."""
         choice = self.value(f"search.{key}", getattr(self.model.search, key), functions)
         if isinstance(choice, float | str) or type(choice) is tuple:
             raise EntryError(f"search.{key}", f"choose from: {', '.join(functions)}.")
         return choice
+
+    def _in_window(self, own: Any) -> Process:
+        """A user's process with this window, and as many objects for each area."""
+        if not isinstance(own, Process):
+            raise EntryError("process", f"this gives a {type(own).__name__}, not an mpp.Process.")
+        share = self.window.area / own.window.area
+        laws = [Poisson(law.mean * share) if type(law) is Poisson else law for law in own.counts]
+        return Process(own.shapes, self.window, laws, own.unary, own.binary)
 
     @property
     def _mean_counts(self) -> list[float]:
@@ -156,34 +134,3 @@ def _expected_in(window: Window, births: BirthMap) -> float:
     left, top, right, bottom = ((side + 0.5) / births.cell for side in window)
     inside = births.weight[int(top) : math.ceil(bottom), int(left) : math.ceil(right)].sum()
     return births.expected * float(inside / births.weight.sum()) if inside else 0.0
-
-
-def build(model: Model, maps: Maps, box: Box | None = None, window: Box | None = None) -> Problem:
-    """The problem on the scene of `box`, with centres in `window`. By default both are the whole.
-
-    Its objects are in the pixels of `box`: `maps.to_image` brings them back.
-    """
-    if maps.radius is None:
-        raise InputError(f"Nothing stands out in {maps.image.name}. Give a diameter.")
-    box = box or maps.whole
-    window = window or box
-    left, top = window.left - box.left - 0.5, window.top - box.top - 0.5
-    return Problem(
-        maps.resolved(model),
-        maps.scene(box),
-        Window(left, top, left + window.width, top + window.height),
-        maps.ruler,
-        maps.radius,
-        share=window.height * window.width / math.prod(maps.view.shape),
-    )
-
-
-def probe(model: Model, maps: Maps) -> Process:
-    """The process on a scrap of the image. Building it settles the statistics that tiles share."""
-    scene = maps.sample_scene()
-    window = Window(0, 0, *scene.shape[::-1])
-    problem = Problem(model, scene, window, maps.ruler, scene.radius)
-    _ = problem.births
-    for name, text in model.measures.items():
-        problem.value(f"measures.{name}", text)
-    return problem.process

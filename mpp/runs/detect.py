@@ -1,0 +1,57 @@
+"""`mpp.detect`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mpp.core.workers import Workers
+from mpp.io.image import Image, Source, open_image
+from mpp.maps.evidence import open_evidence
+from mpp.maps.preparation import make_maps
+from mpp.model.model_file import ModelLike, choose_model
+from mpp.pipeline import Observer, search
+from mpp.result.result import Result
+
+
+def detect(
+    image: Source | Image,
+    model: ModelLike | None = None,
+    *,
+    preset: str | None = None,
+    shape: str | None = None,
+    diameter: float | str | tuple[float | str, float | str] | None = None,
+    polarity: str | None = None,
+    outline: str | None = None,
+    steps: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    evidence: Source | Image | None = None,
+    confidence: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    observers: Sequence[Observer] = (),
+    **reading: Any,
+) -> Result:
+    """Find and measure the objects in an image: an array or a path.
+
+    model       a model file, its entries as a dict, a `Model`, or a function from the maps of an
+                image to a `Process`; or else name a `preset`
+    shape       "ellipse", "circle" or "rectangle", or several with commas between them
+    diameter    typical (24, "8um") or a range ((10, 40), "10:40"); estimated if absent
+    polarity    "bright" or "dark" objects; by default either
+    outline     "traced", or the fitted "shape"; the shape if `shape` is given
+    steps       of annealing; by default they follow from the image and the model
+    settings    any other entries of the model, as for `--set`: {"cost": 200}
+    evidence    a map of probabilities to search instead; the image is still what is measured
+    confidence  also give each object a probability, and the count an interval
+    jobs        threads for the tiles of a large image, or a Dask `scheduler` to send them to
+    observers   functions called with a `Snapshot` as the annealing goes on
+    reading     channel, plane, project, mask and pixel_size, as for `open_image`
+    """
+    entries = {"shape": shape, "diameter": diameter, "polarity": polarity, "outline": outline}
+    entries["search.steps"] = steps
+    given = {**(settings or {}), **{key: v for key, v in entries.items() if v is not None}}
+    chosen = choose_model(model, preset, given, evidence=evidence is not None)
+    opened = open_image(image, **reading)
+    maps = make_maps(opened, chosen, None if evidence is None else open_evidence(evidence, opened))
+    with Workers(jobs, scheduler) as workers:
+        return search(maps, seed=seed, confidence=confidence, workers=workers, observers=observers)
