@@ -17,6 +17,7 @@ import rasterio
 
 from mpp import Result, load
 from mpp.io.image import open_image
+from mpp.result.footprints import Merging
 from mpp.result.summary import update_batch_tables, write_batch_tables
 from mpp.runs.outputs import FORMATS, RESULT
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
@@ -54,7 +55,10 @@ def main(side: int, merge: bool, folder: Path) -> None:
     write_noise(folder / "image.tif", side)
     image, objects = open_image(folder / "image.tif"), lattice(side, merge)
     found = partial(
-        Result.found, image, ObjectTable(objects, objects.area), merge_gap=1 if merge else None
+        Result.found,
+        image,
+        ObjectTable(objects, objects.area),
+        merging=Merging(1) if merge else None,
     )
     result = timed("read, measure", found)
     print(f"{len(result):,} objects in {side:,} x {side:,} pixels")

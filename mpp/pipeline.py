@@ -19,6 +19,7 @@ from mpp.maps.windows import Box
 from mpp.model import plugins
 from mpp.model.model import Model
 from mpp.model.problem import Problem
+from mpp.result.footprints import Merging
 from mpp.result.origin import Origin
 from mpp.result.outlines import finished
 from mpp.result.pixels import is_searched
@@ -30,8 +31,6 @@ from mpp.selection.selection import select, starts_greedily
 from mpp.selection.tiles import Mosaic, Tile, plan_tiles, waves
 from mpp.shapes.objects import Objects
 from mpp.shapes.table import ObjectTable
-
-MERGE_GAP = 0.25  # In working pixels.
 
 
 class Snapshot(NamedTuple):
@@ -205,7 +204,7 @@ def _result(
     result = Result.found(
         maps.image,
         chosen,
-        merge_gap=MERGE_GAP * maps.ruler.shrink if model.image.merge else None,
+        merging=Merging.of(maps, model, chosen.objects),
         model=model.to_dict(),
         seed=seed,
         run=run,

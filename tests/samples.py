@@ -6,6 +6,7 @@ import tifffile
 
 from mpp import Result
 from mpp.io.image import open_image
+from mpp.result.footprints import Merging
 from mpp.shapes.objects import CIRCLE, ELLIPSE, RECTANGLE, Objects
 from mpp.shapes.table import ObjectTable
 
@@ -33,13 +34,18 @@ def tiff(path, pixels, **options):
     return path
 
 
-def result_of(rows, image=None, *, form=ELLIPSE, reading=None, **fields):
+def result_of(rows, image=None, *, form=ELLIPSE, reading=None, merge_gap=None, **fields):
     """A result with the shapes (x, y, a, b, angle), as if they had been found in `image`."""
     rows = np.reshape(rows, (-1, 5))
     objects = Objects(np.column_stack([rows, np.full(len(rows), FORMS.index(form))]), FORMS)
     image = np.zeros((200, 300), np.uint8) if image is None else image
     shapes = ObjectTable(objects, np.ones(len(rows)), fields.pop("columns", {}))
-    return Result.found(open_image(image, **reading or {}), shapes, **fields)
+    return Result.found(
+        open_image(image, **reading or {}),
+        shapes,
+        merging=merge_gap and Merging(merge_gap),
+        **fields,
+    )
 
 
 def discs_at(centres, radius=10):

@@ -156,7 +156,7 @@ def _centred_in(candidates: Candidates, region: shapely.Geometry) -> np.ndarray:
 
 def _footprint_at(result: Result, point: shapely.Point) -> shapely.Geometry | None:
     """Where shapes are merged, the user sees a footprint and means all of it."""
-    if result.merge_gap is None:
+    if result.merging is None:
         return None
     footprints = result.geometries()
     return next(iter(footprints[shapely.intersects(footprints, point)]), None)

@@ -36,7 +36,7 @@ def image_if_any(result: Result) -> Image | None:
 
 def shapes_of(result: Result) -> Shapes:
     """What each row of the table outlines."""
-    if result.merge_gap is None and not result.shapes.traced.any():
+    if result.merging is None and not result.shapes.traced.any():
         return result.objects[np.argsort(result.ids)]
     return result.geometries()
 

@@ -2,11 +2,14 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 import shapely
 
 from mpp.io.polygons import burn, touching
 from mpp.io.raster import Box
+from mpp.maps.maps import Maps
+from mpp.model.model import Model
 from mpp.result.measure import Measurements, measure_polygons
 from mpp.shapes.objects import Objects
 
@@ -14,11 +17,26 @@ from mpp.shapes.objects import Objects
 GRID = 0.01
 
 
+MERGE_GAP = 0.25  # In working pixels.
+
+
+class Merging(msgspec.Struct, frozen=True):
+    """How shapes become footprints: those within `gap` pixels of each other are joined."""
+
+    gap: float
+
+    @classmethod
+    def of(cls, maps: Maps, model: Model, objects: Objects) -> "Merging | None":
+        """What `model` asks for these objects, which are in the image's pixels."""
+        return cls(MERGE_GAP * maps.ruler.shrink) if model.image.merge else None
+
+
 class Footprints:
     """A row for each set of shapes within `gap` pixels of each other. Its id is their lowest."""
 
-    def __init__(self, objects: Objects, ids: np.ndarray, gap: float) -> None:
-        self.gap, self.groups = gap, group_ids(objects, ids, gap)
+    def __init__(self, objects: Objects, ids: np.ndarray, merging: Merging) -> None:
+        self.gap = gap = merging.gap
+        self.groups = group_ids(objects, ids, merging)
         self.ids, self._rows = np.unique(self.groups, return_inverse=True)
         self._areas = objects.area
         self._polygons = _unions(objects.polygons(), self._rows, gap)
@@ -50,13 +68,13 @@ class Footprints:
         return greatest
 
 
-def group_ids(objects: Objects, ids: np.ndarray, gap: float) -> np.ndarray:
+def group_ids(objects: Objects, ids: np.ndarray, merging: Merging) -> np.ndarray:
     """For each shape, the lowest id among those that it touches, directly or through others."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     polygons = objects.polygons()
-    first, second = shapely.STRtree(polygons).query(polygons, "dwithin", distance=gap)
+    first, second = shapely.STRtree(polygons).query(polygons, "dwithin", distance=merging.gap)
     links = coo_array((np.ones(len(first)), (first, second)), shape=(len(ids), len(ids)))
     count, component = connected_components(links, directed=False)
     lowest = np.full(count, np.iinfo(np.int64).max)

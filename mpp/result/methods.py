@@ -20,7 +20,7 @@ def methods(result: Result) -> str:
             f"Objects were drawn from a marked point process by {run.get('steps', 0):,} steps of a "
             f"reversible-jump chain {program} ({', '.join(settings)})."
         )
-    stages = _stages(model, run, merged=result.merge_gap is not None)
+    stages = _stages(model, run, merged=result.merging is not None)
     if edits := len(result.pool.edits) if result.pool else 0:
         stages.append(f"{edits} manual edit{' was' if edits == 1 else 's were'} made")
     return (

@@ -14,7 +14,7 @@ import numpy as np
 from mpp.core.errors import InputError
 from mpp.io.image import Image
 from mpp.io.raster import Box
-from mpp.result.footprints import Footprints, group_ids
+from mpp.result.footprints import Footprints, Merging, group_ids
 from mpp.result.layout import Layout, Outlines
 from mpp.result.origin import Origin
 from mpp.result.pixels import Measured, Searched, measure_again, measure_pixels
@@ -37,7 +37,7 @@ class Result:
 
     shapes     with their scores, outlines and further columns
     ids        one for each shape; an edit changes none, so it may leave gaps
-    merge_gap  if given, shapes within so many pixels of each other make one row, a footprint
+    merging    if given, shapes that touch make one row, a footprint
     model      the model with every estimate filled in, as plain data
     run        energy, steps, acceptance and trace, as plain data
     pool       the candidates and the edits, after `confidence=True` or an edit
@@ -49,7 +49,7 @@ class Result:
     ids: np.ndarray
     origin: Origin
     last_measured: Measured
-    merge_gap: float | None = None
+    merging: Merging | None = None
     model: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     run: dict[str, Any] = field(default_factory=dict)
@@ -64,15 +64,15 @@ class Result:
         image: Image | Origin,
         shapes: ObjectTable,
         *,
-        merge_gap: float | None = None,
+        merging: Merging | None = None,
         **fields: Any,
     ) -> Self:
         """The result of shapes found in an image, or in an `Origin.simulated` window.
 
         The rows are numbered from 1 in reading order, and the shapes are sorted by their ids.
         """
-        shapes, ids = shapes[np.argsort(_numbered(shapes, merge_gap))], np.arange(len(shapes)) + 1
-        layout = _layout(shapes, ids, merge_gap)
+        shapes, ids = shapes[np.argsort(_numbered(shapes, merging))], np.arange(len(shapes)) + 1
+        layout = _layout(shapes, ids, merging)
         if isinstance(image, Origin):
             left, top, right, bottom = image.window
             area = Searched((right - left) * (bottom - top))
@@ -80,7 +80,7 @@ class Result:
         else:
             measured = measure_pixels(image, shapes, ids, layout)
             fields["source"], image = image, Origin.of(image)
-        result = cls(shapes, ids, image, measured, merge_gap, **fields)
+        result = cls(shapes, ids, image, measured, merging, **fields)
         vars(result)["layout"] = layout
         return result
 
@@ -107,14 +107,14 @@ class Result:
         return bool(self.run.get("doubtful"))
 
     def __len__(self) -> int:
-        return len(self.ids if self.merge_gap is None else self.layout.ids)
+        return len(self.ids if self.merging is None else self.layout.ids)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self)} objects in {self.origin.name}>"
 
     @cached_property
     def layout(self) -> Layout:
-        return _layout(self.shapes, self.ids, self.merge_gap)
+        return _layout(self.shapes, self.ids, self.merging)
 
     @property
     def groups(self) -> np.ndarray | None:
@@ -192,7 +192,7 @@ class Result:
             raise InputError("This result has no probabilities. Detect again with confidence.")
         likely = np.flatnonzero(self.pool.marginals.probabilities >= least) + 1
         others = self.showing(self.pool, np.setdiff1d(likely, self.ids))
-        return replace(others, pool=None, merge_gap=None)
+        return replace(others, pool=None, merging=None)
 
     def showing(self, pool: Pool, ids: np.ndarray) -> Self:
         """A new result whose shapes are these candidates of `pool`."""
@@ -241,13 +241,13 @@ class Result:
         return edits.undo(self)
 
 
-def _layout(shapes: ObjectTable, ids: np.ndarray, gap: float | None) -> Layout:
-    return Outlines(shapes, ids) if gap is None else Footprints(shapes.objects, ids, gap)
+def _layout(shapes: ObjectTable, ids: np.ndarray, merging: Merging | None) -> Layout:
+    return Outlines(shapes, ids) if merging is None else Footprints(shapes.objects, ids, merging)
 
 
-def _numbered(shapes: ObjectTable, gap: float | None) -> np.ndarray:
+def _numbered(shapes: ObjectTable, merging: Merging | None) -> np.ndarray:
     """Ids in reading order. The first shapes of footprints come first, so that rows are 1 to N."""
     ids = np.argsort(np.lexsort(shapes.centres.T)) + 1
-    if gap is None:
+    if merging is None:
         return ids
-    return np.argsort(np.lexsort((ids, group_ids(shapes.objects, ids, gap) != ids))) + 1
+    return np.argsort(np.lexsort((ids, group_ids(shapes.objects, ids, merging) != ids))) + 1

@@ -11,6 +11,7 @@ from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
 from mpp.io.raster import MAX_PIXELS, MAX_SIDE
 from mpp.io.readers import existing_file
+from mpp.result.footprints import Merging
 from mpp.result.methods import methods
 from mpp.result.origin import Origin
 from mpp.result.outlines import StoredOutlines
@@ -33,6 +34,10 @@ class NewerFormatError(InputError):
 
 class Header(msgspec.Struct):
     format: int
+
+
+class FormatOne(msgspec.Struct):
+    merge_gap: float | None
 
 
 class Column(msgspec.Struct):
@@ -71,13 +76,13 @@ class StoredResult(Header):
     image: Origin
     model: dict[str, Any]
     seed: int
-    merge_gap: float | None
     run: dict[str, Any]
     searched: Searched
     objects: StoredObjects
     measured_ids: list[Id]
     measured: dict[str, Column]
     pool: StoredPool | None
+    merging: Merging | None = None
 
 
 def write_result(result: Result, path: Path) -> None:
@@ -90,13 +95,13 @@ def write_result(result: Result, path: Path) -> None:
         result.origin.relative_to(path.parent),
         result.model,
         result.seed,
-        result.merge_gap,
         result.run,
         measured.searched,
         _stored_objects(result),
         measured.rows.tolist(),
         _stored(measured.columns),
         StoredPool.of(result.pool) if result.pool else None,
+        result.merging,
     )
     encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode
     # A line for each entry, so that the head of a large file can be read by eye.
@@ -117,7 +122,10 @@ def load(path: str | Path) -> Result:
                 f"{path.name} has result format {found}, and this mpp reads up to format "
                 f"{FORMAT}. Upgrade mpp."
             )
-        return _restored(msgspec.json.decode(text, type=StoredResult), path.parent)
+        stored = msgspec.json.decode(text, type=StoredResult)
+        if found == 1 and (gap := msgspec.json.decode(text, type=FormatOne).merge_gap):
+            stored.merging = Merging(gap)
+        return _restored(stored, path.parent)
     except InputError:
         raise
     except (OSError, ValueError, TypeError, RecursionError) as error:
@@ -172,7 +180,7 @@ def _restored(stored: StoredResult, folder: Path) -> Result:
         ids,
         stored.image.seen_from(folder),
         Measured(table, ids, measured_ids, _arrays(stored.measured), stored.searched),
-        stored.merge_gap,
+        stored.merging,
         stored.model,
         stored.seed,
         stored.run,

@@ -11,6 +11,7 @@ from skimage.measure import regionprops_table
 
 from mpp import Result
 from mpp.io.image import open_image
+from mpp.result.footprints import Merging
 from mpp.result.measure import measure_objects, measure_polygons
 from mpp.result.summary import size_statistics, summarise_regions
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Form, Objects
@@ -142,10 +143,12 @@ def test_a_changed_result_is_measured_like_a_fresh_one(gap):
     rows = rng.uniform((0, 0, 5, 5, 0, 0), (700, 600, 20, 20, 3, 0), (200, 6))
     objects = Objects(rows, FORMS)
     for start in (0, 190):
-        before = Result.found(image, ObjectTable(objects[:start], np.ones(start)), merge_gap=gap)
+        before = Result.found(
+            image, ObjectTable(objects[:start], np.ones(start)), merging=gap and Merging(gap)
+        )
         ids = np.append(before.ids, np.arange(start, 200) + 1)[5:]
         changed = Objects.join([before.objects, objects[start:]])[5:]
         after = replace(before, shapes=ObjectTable(changed, np.ones(195)), ids=ids)
-        fresh = Result.found(image, after.shapes, merge_gap=gap)
+        fresh = Result.found(image, after.shapes, merging=gap and Merging(gap))
         ours, its = (r.table.sort_values("x").drop(columns="id") for r in (after, fresh))
         assert_frame_equal(ours.reset_index(drop=True), its.reset_index(drop=True), rtol=1e-9)

@@ -27,3 +27,8 @@ def test_a_model_of_format_1_opens_and_finds_its_objects():
     model = mpp.load_model(ONE / "blobs.toml")
     scenes.assert_found(mpp.detect(scenes.discs(), model).objects)
     assert mpp.load_model(mpp.load(ONE / "discs.mpp.json").model).unary == model.unary
+
+
+def test_footprints_of_format_1_keep_their_outlines():
+    areas = mpp.load(ONE / "town.mpp.json").table["area"].tolist()
+    assert areas == pytest.approx([136.92, 340.19, 1354.05, 2630.89, 152.18], abs=0.01)

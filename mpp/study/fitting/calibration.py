@@ -40,7 +40,7 @@ def matched(result: Result, truth: Truth) -> np.ndarray:
     claimed, shown = compare(result, truth).pairs()
     rows = result.ids if result.groups is None else result.groups
     left = Drawn(np.delete(truth.geometries, claimed), truth.boxes, truth.points)
-    others = replace(result.showing(pool, np.setdiff1d(ids, result.ids)), merge_gap=None)
+    others = replace(result.showing(pool, np.setdiff1d(ids, result.ids)), merging=None)
     right = result.ids[np.isin(rows, result.layout.ids[shown])]
     return np.isin(ids, np.append(right, others.ids[compare(others, left).pairs()[1]]))
 
