@@ -37,7 +37,8 @@ def batches(
             window = tuple(
                 slice(at, at + CROP) for at in dice.rng.integers(SIDE - CROP + 1, size=2)
             )
-            crops.append((contrast.linear(picture[window]), labels[window], True))
+            crop = contrast.linear(picture[window]), labels[window], True
+            crops.append(textured(dice, crop, sets) if dice.chance(0.25) else crop)
         yield batch(dice.rng, [recoloured(dice, crop) for crop in crops], device)
 
 
@@ -55,6 +56,22 @@ def degraded(dice: Dice, crop: Crop) -> Crop:
     if dice.chance(0.15):
         image = image[..., dice.rng.permutation(3)]
     return image * (-1 if dice.chance(0.12) else 1), labels, exact
+
+
+def textured(dice: Dice, crop: Crop, sets: Sets) -> Crop:
+    """A synthetic crop with the grain of a real ground on its objects, on the rest, or on both."""
+    image, labels, exact = crop
+    grain, objects, _ = sets.crop(dice, CROP)
+    if (objects > 0).mean() > 0.1:
+        return crop
+    grain = grain - cv2.blur(grain, (2 * int(dice.log(3, 30)) + 1,) * 2)
+    grain = grain * (cv2.dilate(np.uint8(objects > 0), np.ones((7, 7))) == 0)[..., None]
+    inside, outside = dice.pick({(1, 0): 1, (0, 1): 2, (1, 1): 1})
+    strength = dice.log(0.1, 0.6) * image[::4, ::4].std() / (grain[::4, ::4].std() + 1e-3)
+    grain = (grain * np.float32(strength)).clip(-1, 1) * np.where(labels, inside, outside)[
+        ..., None
+    ]
+    return (image + grain).astype(np.float32), labels, exact
 
 
 def recoloured(dice: Dice, crop: Crop) -> Crop:

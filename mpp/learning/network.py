@@ -47,10 +47,13 @@ class Network(nn.Module):
         self.head = nn.Conv2d(WIDTHS[0], 4 * OUTPUTS, 1)
 
     def forward(self, x: Tensor) -> Tensor:
+        return functional.pixel_shuffle(self.head(self.features(x)), 2)
+
+    def features(self, x: Tensor) -> Tensor:
         skips = [x := down(x) for down in self.down]
         for k in reversed(range(len(self.up))):
             x = self.up[k](skips[k] + functional.interpolate(self.narrow[k](x), scale_factor=2.0))
-        return functional.pixel_shuffle(self.head(x), 2)
+        return x
 
 
 def with_local_contrast(image: Tensor) -> Tensor:

@@ -4,21 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 
-from training.scenes import from_above, specimens
+from training.scenes import from_above, specimens, tissues
 from training.scenes.camera import photograph
 from training.scenes.fields import Dice
+from training.scenes.paints import Scene
 
-Family = Callable[[Dice, float], specimens.Scene]
+Family = Callable[[Dice, float], Scene]
 
 FAMILIES: dict[Family, float] = {
     specimens.profiles: 24,
-    specimens.lit: 12,
+    specimens.lit: 10,
+    specimens.rubble: 7,
     specimens.scanned: 8,
     specimens.transmitted: 9,
-    specimens.unstained: 10,
-    specimens.walls: 9,
-    specimens.sheathed: 3,
-    specimens.stained: 9,
+    tissues.unstained: 10,
+    tissues.walls: 9,
+    tissues.sheathed: 4,
+    tissues.stained: 11,
     specimens.spots: 2,
     specimens.blank: 4,
     from_above.craters: 3,
@@ -30,7 +32,7 @@ RADII = {(1.0, 2.2): 3, (2.2, 4.5): 12, (4.5, 20): 72, (20, 36): 8, (36, 100): 5
 NOISIEST = {from_above.craters: 0.15, from_above.crowns: 0.15, from_above.built: 0.2}
 
 
-def scene(seed: int, families: dict[Family, float] = FAMILIES) -> specimens.Scene:
+def scene(seed: int, families: dict[Family, float] = FAMILIES) -> Scene:
     """An RGB picture of 8 bits, and its labels."""
     dice = Dice(seed)
     family, radius = dice.pick(families), dice.log(*dice.pick(RADII))

@@ -1,11 +1,12 @@
 """From light to 8 bits: a lens, a sensor, a caption and a file."""
 
 import io
+import string
 from pathlib import Path
 
 import matplotlib
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from training.scenes.fields import SIDE, Dice, X, Y, blur, mix, step
 
@@ -15,6 +16,7 @@ FONTS = sorted(
     if path.stem.startswith(("DejaVu", "STIXGeneral")) and "Display" not in path.stem
 )
 WORDS = ("nm", "µm", "kV", "(a)", "(b)", "(c)", "(d)", "A", "B", "D", "e", "SEI", "WD", "Mag", "x")
+LETTERS = string.ascii_letters + 3 * string.digits + "000....,:=()      "
 
 
 def photograph(
@@ -49,8 +51,10 @@ def photograph(
     image = ((image - low) / (high - low + 1e-6)).clip(0, 1).astype("f") ** dice.log(0.7, 1.45)
     depth = dice.pick({1.0: 10, 0.5: 3, 0.2: 1})
     picture = Image.fromarray((255 * (depth * image + dice.even(0, 1 - depth))).astype(np.uint8))
-    if dice.chance(0.15):
+    for _ in range(dice.pick({0: 16, 1: 3, 3: 1})):
         labels = _caption(dice, picture, labels)
+        if dice.chance(0.4):  # As in a figure that was enlarged.
+            picture = picture.filter(ImageFilter.GaussianBlur(min(dice.log(0.5, 1.5), finest / 4)))
     if dice.chance(0.25):
         picture.save(file := io.BytesIO(), "jpeg", quality=int(dice.even(30, 92)))
         picture = Image.open(file)
@@ -78,13 +82,15 @@ def _noise(dice: Dice) -> np.ndarray:
 
 
 def _caption(dice: Dice, picture: Image.Image, labels: np.ndarray) -> np.ndarray:
-    draw, size = ImageDraw.Draw(picture), int(dice.log(7, 55))
+    draw, size = ImageDraw.Draw(picture), int(dice.log(5, 70))
     font = ImageFont.truetype(FONTS[dice.rng.integers(len(FONTS))], size)
     ink, paper = ("white", "black") if dice.chance(0.55) else ("black", "white")
     ink = dice.pick({ink: 8, "red": 1, "yellow": 1})
     x, y = dice.rng.integers(-10, SIDE - 25, 2).tolist()
     number = dice.pick({"": 2, "100 ": 2, "200 ": 2, "50 ": 1, "0.8 ": 1, "3,690 ": 1, "500": 1})
     text = number + " ".join(dice.rng.choice(WORDS, dice.pick({1: 3, 4: 1})))
+    if dice.chance(0.4):
+        text = "".join(dice.rng.choice(list(LETTERS), int(dice.log(1, 30))))
     left, top, right, bottom = draw.textbbox((x, y), text, font)
     if dice.chance(0.35):
         box = (
@@ -94,7 +100,14 @@ def _caption(dice: Dice, picture: Image.Image, labels: np.ndarray) -> np.ndarray
         )
         draw.rectangle(box, paper)
         labels = labels * ~((box[0] <= X) & (box[2] >= X) & (box[1] <= Y) & (box[3] >= Y))
-    draw.text((x, y), text, ink, font)
+    draw.text(
+        (x, y),
+        text,
+        ink,
+        font,
+        stroke_width=size // 20 * dice.chance(0.3),
+        stroke_fill=dice.pick({ink: 2, paper: 1}),
+    )
     if number:
         draw.rectangle([x, bottom + 4, x + dice.log(25, 150), bottom + 4 + dice.log(1, 9)], ink)
     return labels

@@ -7,7 +7,7 @@ import numpy as np
 from training.scenes.fields import SIDE, Dice, X, Y, bell, blur, mix, shadows, shifted, slope, step
 from training.scenes.ground import ground, patches, scratches
 from training.scenes.layouts import arrange
-from training.scenes.specimens import Scene, colours
+from training.scenes.paints import Scene, colours
 
 
 def craters(dice: Dice, radius: float) -> Scene:

@@ -47,8 +47,8 @@ def grid(dice: Dice) -> np.ndarray:
 
 def vessel(dice: Dice) -> np.ndarray:
     """The rim of a dish, a well or a support film."""
-    radius, towards = dice.log(80, 500), dice.turn()
-    far = radius + dice.even(-80, 80)
+    radius, towards = dice.log(50, 500), dice.turn()
+    far = max(radius + dice.even(-110, 80), 0)
     x, y = SIDE / 2 + far * float(np.cos(towards)), SIDE / 2 + far * float(np.sin(towards))
     out = np.hypot(X - x, Y - y) if dice.chance(0.7) else np.maximum(abs(X - x), abs(Y - y))
     layer = step(out - radius) * dice.even(-2, 2)

@@ -10,10 +10,11 @@ import numpy as np
 from training.scenes.fields import SIDE, Dice, X, Y, blur, distance_within, step
 
 FORMS = {"circle": 3, "ellipse": 3.5, "lumpy": 4, "rod": 3, "box": 1.5, "facets": 1.8, "star": 0.5}
-PACKINGS = {"apart": 3, "clumps": 4, "packed": 2.5, "heap": 2.5, "lattice": 0.7}
+PACKINGS = {"apart": 3, "clumps": 4, "packed": 2.5, "heap": 2.5, "lattice": 0.7, "merged": 1.5}
 ASPECTS = {"circle": 1.06, "ellipse": 2.6, "lumpy": 2.2, "rod": 11, "box": 4, "facets": 1.9}
 COVERS = {"apart": (0.004, 0.35), "clumps": (0.04, 0.7), "packed": (0.6, 1.5), "heap": (0.1, 1.8)}
 GAPS = {"apart": (1.05, 1.4), "clumps": (0.8, 1.05), "packed": (0.72, 1.02), "heap": (0.5, 0.9)}
+COVERS["merged"], GAPS["merged"] = (0.1, 1.2), (0.55, 0.85)
 TURNS = np.linspace(0, 2 * np.pi, 65)
 
 
@@ -25,7 +26,7 @@ class Layout:
     cover: np.ndarray  # The share of the pixel that the owner covers.
     thickness: np.ndarray  # Of all objects there, seen through.
     radius: float
-    heaped: bool
+    heaped: bool  # Or merged: either way there is no seam where two objects meet.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -69,12 +70,19 @@ def arrange(
     packing: str = "",
     swell: float = 1,
     aspect: float = 0,
+    spread: float = 0,
 ) -> Layout:
     """Objects of a typical `radius`. With `swell`, they grow until they meet."""
     form, packing = form or dice.pick(FORMS), packing or dice.pick(PACKINGS)
+    if packing == "merged" and form not in ("circle", "ellipse"):
+        form, aspect = "ellipse", dice.even(1, 1.4)
     aspect = aspect or dice.log(1.8 if form == "rod" else 1, ASPECTS.get(form, 1.5))
     aspect = min(aspect, max((radius / 1.3) ** 2, 1))
-    rows = (_lattice if packing == "lattice" else _scatter)(dice, radius, aspect, form, packing)
+    if packing == "lattice":
+        rows = _lattice(dice, radius, aspect, form)
+    else:
+        spread = spread or dice.log(0.04, 0.25 if packing == "merged" else 0.75)
+        rows = _scatter(dice, radius, aspect, spread, form, packing)
     rows = np.vstack([[0, 0, radius, radius, 0], rows])
     count = len(rows)
     kinds = [form] * count
@@ -100,13 +108,15 @@ def arrange(
     cover = step((swell - depth) * rows[:, 3].astype(np.float32)[owner]) * (owner > 0)
     if heaped:  # An edge over another object hides no ground.
         cover = np.maximum(cover, cv2.erode(np.float32(owner > 0), np.ones((3, 3), np.uint8)))
-    return Layout(rows, owner, depth, cover, thickness, radius, heaped)
+    return Layout(rows, owner, depth, cover, thickness, radius, heaped or packing == "merged")
 
 
-def _scatter(dice: Dice, radius: float, aspect: float, form: str, packing: str) -> np.ndarray:
+def _scatter(
+    dice: Dice, radius: float, aspect: float, spread: float, form: str, packing: str
+) -> np.ndarray:
     area = (SIDE + 2 * radius) ** 2
     wanted = min(int(dice.log(*COVERS[packing]) * area / (np.pi * radius**2)) + 1, 900)
-    radii = radius * np.exp(dice.rng.normal(0, dice.log(0.04, 0.6), 5 * wanted).clip(-1.3, 1.3))
+    radii = radius * np.exp(dice.rng.normal(0, spread, 5 * wanted).clip(-1.5, 1.5))
     if dice.chance(0.1):  # A second population.
         radii[dice.rng.random(len(radii)) < dice.even(0.3, 0.8)] *= dice.log(0.2, 0.6)
     radii[: wanted // 2] = (
@@ -126,7 +136,7 @@ def _scatter(dice: Dice, radius: float, aspect: float, form: str, packing: str) 
     return _place(dice.rng, a, b, angles, wanted, gap, cling, aligned)
 
 
-def _lattice(dice: Dice, radius: float, aspect: float, form: str, packing: str) -> np.ndarray:
+def _lattice(dice: Dice, radius: float, aspect: float, form: str) -> np.ndarray:
     a, b, gap = radius * aspect**0.5, radius / aspect**0.5, dice.log(0.97, 1.5)
     reach = min(int(SIDE / b / 2) + 2, 30)
     i, j = np.mgrid[-reach:reach, -reach:reach].reshape(2, -1)
