@@ -244,9 +244,7 @@ def _searching(channel: str, images: list[Image]) -> list[Image]:
         raise no_channel(channel, first.raster)
     if first.path and (lacking := sorted({i.series for i in images if not found[i.raster]})):
         listed = ", ".join(map(str, lacking))
-        warn_once(
-            first.path, f"series {listed} lack(s) the channel {channel}, and is not searched."
-        )
+        warn_once(first.path, f"not searched, for lack of a channel {channel}: series {listed}.")
     return kept
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mpp.core.errors import InputError
+from mpp.core.words import counted
 from mpp.io.channel_files import ChannelFiles
 from mpp.io.companions import MASK_MARKS
 from mpp.io.mask_files import mask_in
@@ -98,7 +99,9 @@ def _once_each(paths: list[Path]) -> list[Path]:
             images.add(path)
             parts.update(map(absolute, parts_of(path)))
     if others := [path for path in paths if path not in images]:
-        log.info(f"{len(others):,} file(s), such as {others[0]}, are read as parts of another.")
+        log.info(
+            f"Read as part of another image: {counted(len(others), 'file')}, from {others[0]}."
+        )
     return [path for path in paths if path in images]
 
 

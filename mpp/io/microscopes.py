@@ -149,7 +149,8 @@ def _resolution(page: Any) -> Scale | None:
     unit, (across, down) = units.get(page.resolutionunit), _pixels_per_unit(page)
     if not unit or min(across, down) * METRES["inch"] / METRES[unit] <= FINEST_PRINT_DPI:
         return None
-    return _metric(METRES[unit] / across, METRES[unit] / down, "um", "the TIFF resolution")
+    found = Scale.stated((1 / across, unit), (1 / down, unit), "the TIFF resolution")
+    return found and found.in_unit("um")
 
 
 def _pixels_per_unit(page: Any) -> list[float]:

@@ -10,6 +10,7 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
 from mpp.core.errors import InputError
+from mpp.core.words import counted
 from mpp.io import microscopes
 from mpp.io.alpha import is_alpha
 from mpp.io.raster import (
@@ -193,7 +194,7 @@ def _warn_of_stray_pages(path: Path, tiff: TiffFile) -> None:
     if tiff.series[0].kind in ("imagej", "ome"):
         stray = len(tiff.pages) - sum(len(series) for series in tiff.series)
         if stray > 0:
-            warn_once(path, f"{stray} page(s) that its metadata leave out are not searched.")
+            warn_once(path, f"not searched, as its metadata omit them: {counted(stray, 'page')}.")
 
 
 def _needs_gdal(page: Any) -> bool:

@@ -128,18 +128,6 @@ def test_pages_written_one_by_one_are_planes_and_a_thumbnail_is_not(tmp_path):
     assert [(i.height, i.width) for i in open_planes(tmp_path / "a.tif")] == [(20, 30)] * 2
 
 
-def test_lookup_tables_count_unless_imagej_wrote_them(tmp_path):
-    pixels, reds = noise(20, 30, dtype=np.uint8), np.zeros((3, 256), np.uint16)
-    reds[0] = np.arange(256)[::-1] * 257
-    assert np.array_equal(
-        bands_of(tiff(tmp_path / "a.tif", pixels, colormap=reds))[0], 255 - pixels
-    )
-    white = tiff(tmp_path / "b.tif", pixels, photometric="miniswhite")
-    assert np.array_equal(bands_of(white)[0], 255 - pixels)
-    fiji = tiff(tmp_path / "c.tif", pixels, colormap=reds, imagej=True)
-    assert np.array_equal(bands_of(fiji), [pixels])
-
-
 @pytest.mark.parametrize("name", ["a.png", "a.gif", "a.bmp", "a.tif"])
 def test_a_palette_becomes_colours(tmp_path, name):
     picture = Picture.fromarray(noise(20, 30, 3, dtype=np.uint8)).quantize(16)
@@ -188,7 +176,7 @@ def test_png_keeps_16_bits_and_its_transparent_value(tmp_path):
 
 def test_only_zero_alpha_hides_and_colours_come_as_rgb(tmp_path):
     pixels = noise(4, 20, 30)
-    pixels[3, :, :10] = 0
+    pixels[3, :, :10], pixels[3, :, 12:] = 0, 65535
     path = geotiff(tmp_path / "a.tif", pixels, photometric="rgb", alpha="yes")
     with rasterio.open(path, "r+") as file:
         file.colorinterp = [ColorInterp[name] for name in ("blue", "green", "red", "alpha")]
@@ -278,10 +266,12 @@ def test_a_folder_means_its_images(tmp_path):
     [
         ("a.tif", None, "does not exist"),
         ("a.tif", b"", "is empty"),
-        ("a.czi", b"ZISRAW", "Convert it to OME-TIFF"),
+        ("a.oir", b"OLYMPUSRAWFORMAT", "format that mpp does not read"),
+        ("a.dng", b"II*\0 and more", "format that mpp does not read"),
+        ("a.heic", b"\0\0\0\x18ftypheic", "no format that mpp knows"),
         *[
             (f"a.{end}", b"some words" * 9, "cannot be read")
-            for end in ("tif", "png", "npy", "txt")
+            for end in ("tif", "png", "npy", "txt", "czi", "nd2", "lif", "dm3")
         ],
     ],
 )

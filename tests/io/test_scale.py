@@ -32,6 +32,21 @@ def imagej(unit, per_unit=(2, 2), **more):
     return {"imagej": True, "resolution": per_unit, "metadata": {"unit": unit, **more}}
 
 
+def gatan(unit, width, height):
+    tags = [(65003, "s", 0, unit), (65004, "s", 0, unit)]
+    return {"extratags": [*tags, (65009, "d", 1, width), (65010, "d", 1, height)]}
+
+
+def metamorph(state):
+    entries = [("state", "bool", state), ("x", "float", 0.65), ("y", "float", 0.65)]
+    lines = "".join(
+        f'<prop id="spatial-calibration-{key}" type="{kind}" value="{value}"/>'
+        for key, kind, value in [*entries, ("units", "string", "um")]
+    )
+    text = f"<MetaData><PlaneInfo>{lines}</PlaneInfo></MetaData>"
+    return {"description": text, "software": "MetaSeries", "metadata": None}
+
+
 def zeiss(*lines):
     return {"extratags": [(34118, "s", 0, "\r\n".join(["0", *lines, ""]))]}
 
@@ -42,6 +57,18 @@ def zeiss(*lines):
         (imagej("micron"), [0.5, 0.5], "um"),
         (imagej("\\u00B5m", (2, 4)), [0.5, 0.25], "um"),
         (imagej("um", (2, 0.01), yunit="nm"), [0.5, 0.1], "um"),
+        (imagej("\\u03BCm"), [0.5, 0.5], "um"),
+        (imagej("\\u00C5"), [0.5, 0.5], "angstrom"),
+        (imagej("\\u212B"), [0.5, 0.5], "angstrom"),
+        (
+            {"description": "Aperio Image Library\n512x40|AppMag = 20|MPP = 0.4990"},
+            [0.499] * 2,
+            "um",
+        ),
+        (gatan("nm", 0.2, 0.4), [0.2, 0.4], "nm"),
+        (gatan("1/nm", 0.2, 0.2), [1, 1], "px"),
+        (metamorph("on"), [0.65, 0.65], "um"),
+        (metamorph("off"), [1, 1], "px"),
         (imagej("inch", (72, 72)), [1, 1], "px"),
         (imagej("pixel"), [1, 1], "px"),
         (

@@ -10,6 +10,7 @@ import scenes
 import shapely
 from click.testing import CliRunner
 from mpp.cli import main
+from PIL import Image as Picture
 from rasterio.warp import transform
 
 import mpp
@@ -18,6 +19,7 @@ from mpp.core.errors import InputError
 from mpp.io.image import open_image
 from mpp.shapes.objects import RECTANGLE, Objects
 from mpp.shapes.table import ObjectTable
+from mpp.study.scoring.truth import read_truth
 
 SHAPE = (60, 100)
 # Left, top, right and bottom, along pixel edges. The IoUs are 1, 2/3 and 1/4; then a miss each.
@@ -214,3 +216,71 @@ def test_a_table_from_a_gis_is_on_the_map(tmp_path, text):
     result = found_in(samples.geotiff(tmp_path / "a.tif", np.ones(SHAPE, np.uint8)))
     (tmp_path / "a.csv").write_text(text)
     assert mpp.evaluate(result, tmp_path / "a.csv", iou=0.99).recall == 1
+
+
+def test_the_background_of_labels_is_where_they_store_zero(picture):
+    labels = Picture.fromarray(painted([255] * 4).astype(np.uint8))
+    labels.putpalette(bytes(np.repeat(range(255, -1, -1), 3).tolist()))
+    labels.save(picture.with_name("a.labels.png"))
+    assert mpp.evaluate(found_in(picture, TRUE), picture.parent, iou=1).f1 == 1
+
+
+@pytest.mark.parametrize("boxes", [False, True])
+@pytest.mark.parametrize(("size", "unit"), [(0.5, None), (0.5, "nm"), (3, None), (1, None)])
+def test_fijis_results_are_in_the_unit_of_the_image(tmp_path, size, unit, boxes):
+    scale = {"imagej": True, "resolution": (1 / size, 1 / size), "metadata": {"unit": "um"}}
+    image = samples.tiff(tmp_path / "a.tif", np.ones(SHAPE, np.uint8), **scale)
+    columns = np.hstack([(TRUE[:, :2] + TRUE[:, 2:]) / 2, TRUE[:, :2], TRUE[:, 2:] - TRUE[:, :2]])
+    header = " ,X,Y" + ",BX,BY,Width,Height" * boxes
+    table = np.column_stack([range(1, 5), size * columns[:, : 6 if boxes else 2]])
+    np.savetxt(tmp_path / "a.csv", table, "%.3f", ",", header=header, comments="")
+    truth = read_truth(tmp_path / "a.csv", found_in(image, unit=unit))
+    assert shapely.get_coordinates(truth.geometries) == pytest.approx(columns[:, :2] - 0.5)
+
+
+def test_a_fiji_table_in_pixels_and_one_that_could_be_either(picture):
+    result, table = found_in(picture, TRUE, pixel_size="0.5um"), picture.with_name("a.csv")
+    table.write_text(" ,X,Y\n1,15,15\n2,85,45\n")
+    assert mpp.evaluate(result, table).matched == 2
+    table.write_text(" ,X,Y\n1,15,15\n")
+    with pytest.raises(InputError, match="pixels or in Fiji's calibrated unit"):
+        mpp.evaluate(result, table)
+
+
+def test_qupaths_detections_count_in_their_plane_and_without_their_annotation(tmp_path):
+    def feature(kind, box, z):
+        geometry = shapely.geometry.mapping(shapely.box(*box)) | {"plane": {"z": z}}
+        return {"geometry": geometry, "properties": {"objectType": kind}}
+
+    features = [feature("detection", box, int(k > 0)) for k, box in enumerate(TRUE)]
+    features += [feature("annotation", (1, 1, 99, 59), 1)]
+    (tmp_path / "a.geojson").write_text(json.dumps(features))
+    results = [found_in(np.zeros((2, *SHAPE)), axes="ZYX", plane=k) for k in (1, 2)]
+    assert [mpp.evaluate(result, tmp_path / "a.geojson").true for result in results] == [1, 3]
+
+
+def test_results_are_the_truth_of_the_same_pixels(tmp_path):
+    stack = samples.tiff(tmp_path / "a.tif", np.ones((2, *SHAPE)), photometric="minisblack")
+    (folder := tmp_path / "checked").mkdir()
+    for stem, plane, boxes in (("b", 1, TRUE), ("a", 2, TRUE[:1])):
+        for suffix in (".mpp.json", ".csv", ".geojson"):
+            found_in(stack, boxes, plane=plane).save(folder / (stem + suffix))
+    results = [found_in(stack, plane=plane) for plane in (1, 2)]
+    assert [s.true for s in mpp.evaluate(results, folder).per_image.values()] == [4, 1]
+    assert mpp.evaluate(results[0], folder / "b.mpp.json").area_iou == pytest.approx(220 / 580)
+    with pytest.raises(InputError, match="is of plane 2"):
+        mpp.evaluate(results[0], folder / "a.mpp.json")
+
+
+def test_labels_that_were_corrected_beside_a_result_are_its_truth(picture):
+    (folder := picture.parent / "checked").mkdir()
+    found_in(picture).save(folder / "a.mpp.json")
+    samples.tiff(folder / "a.labels.tif", painted())
+    assert mpp.evaluate(found_in(picture), folder).f1 == 0.5
+
+
+def test_a_result_matches_its_own_geojson_past_180_degrees(tmp_path):
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(1e-5, 0, 179.99985, 0, -1e-5, 20)}
+    result = found_in(samples.geotiff(tmp_path / "a.tif", np.ones(SHAPE, np.uint8), **place))
+    result.save(tmp_path / "a.geojson")
+    assert mpp.evaluate(result, tmp_path / "a.geojson", iou=0.99).f1 == 1

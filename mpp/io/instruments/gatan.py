@@ -31,7 +31,7 @@ COLOURS = (8, 23)  # Blue, green, red, and a byte that is not used.
 def read(path: Path) -> list[Raster]:
     with np.errstate(over="ignore"), fileDM(path, on_memory=False) as file:
         tags = file.allTags
-    thumbnails = {tags[key] for key in _numbered(tags, ".Thumbnails.{}.ImageIndex")}
+    thumbnails = {int(tags[key]) for key in _numbered(tags, ".Thumbnails.{}.ImageIndex")}
     series: list[Raster] = []
     spectra = []
     for index, key in enumerate(_numbered(tags, ".ImageList.{}.ImageData.DataType")):

@@ -29,6 +29,8 @@ class Nd2Raster(Raster):
             self.channels = named([one.channel.name for one in channels], count)
             if file.is_rgb:
                 self.channels = in_colour(self.channels)
+            if about.compressionType == "lossy":  # The library would take it for plain pixels.
+                raise NotImplementedError("lossy compression")
             if about.compressionType or file.is_legacy:
                 check_block(path, math.prod(self.shape) * file.dtype.itemsize)
             if channels and all(channels[0].volume.axesCalibrated[:2]):

@@ -37,7 +37,7 @@ class ZarrRaster(IndexedRaster):
         pyramid = about["multiscales"][0]
         level = pyramid["datasets"][0]
         self.files, self.title = (path,), image.path
-        self.array = image[level["path"]]
+        self.array = image[str(level["path"])]
         check_block(path, math.prod(self.array.chunks) * self.array.dtype.itemsize)
         # Before version 0.4 axes had only names, and before 0.3 they were always these five.
         axes = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]

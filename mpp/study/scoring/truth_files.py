@@ -15,11 +15,12 @@ from mpp.io.masks import POLYGON_SUFFIXES
 from mpp.io.raster import checksum, decoding
 from mpp.io.readers import IMAGE_SUFFIXES, absolute, existing_file, is_folder
 from mpp.result.origin import Origin
-from mpp.result.result_file import SUFFIX
-from mpp.runs.outputs import FORMATS
+from mpp.result.result_file import SUFFIX, stem_of
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 SUFFIXES = IMAGE_SUFFIXES | POLYGON_SUFFIXES | TABLE_SUFFIXES
+LABELS = ".labels.tif"
+OUTPUTS = (LABELS, ".csv", ".geojson", ".gpkg", ".rois.zip")
 
 
 class _Head(msgspec.Struct):
@@ -77,18 +78,16 @@ def _files(folder: Path) -> ByStem:
 
 def _named_after(origin: Origin, files: ByStem) -> Path | None:
     def fits(file: Path) -> bool:
-        return not (is_the_image(file, origin) or _repeats_a_result(file))
+        return not (is_the_image(file, origin) or _repeats_a_result(file, origin))
 
     return named_after(origin.name, files, MARKS, fits, "truth")
 
 
-def _repeats_a_result(file: Path) -> bool:
-    stems = (
-        file.name.removesuffix(form.suffix)
-        for form in FORMATS.values()
-        if file.name.endswith(form.suffix) and form.wrote(file)
-    )
-    return any(file.with_name(stem + SUFFIX).exists() for stem in stems)
+def _repeats_a_result(file: Path, origin: Origin) -> bool:
+    """Beside the image itself, a file with the name of an output may be the user's own."""
+    stems = (file.name.removesuffix(end) for end in OUTPUTS if file.name.endswith(end))
+    beside_result = any(file.with_name(stem + SUFFIX).exists() for stem in stems)
+    return beside_result and not file.with_name(origin.name).exists()
 
 
 @lru_cache(maxsize=1 << 14)
@@ -105,4 +104,8 @@ def _likest(origin: Origin, results: list[tuple[Path, Origin]]) -> Path | None:
     ranked = [
         ([getattr(other, k) == getattr(origin, k) for k in keys], file) for file, other in results
     ]
-    return max(ranked)[1] if ranked else None
+    if not ranked:
+        return None
+    result = max(ranked)[1]
+    labels = result.with_name(stem_of(result) + LABELS)  # They may have been corrected by hand.
+    return labels if origin.planes == 1 and labels.exists() else result
