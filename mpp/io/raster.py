@@ -170,7 +170,8 @@ def decoding(name: str | Path, kind: str = "an image") -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error.__cause__ or error).split())[:200].rstrip(".")
-        if isinstance(error, NotImplementedError) or UNSUPPORTED.search(cause):
+        unread = isinstance(error, NotImplementedError) or UNSUPPORTED.search(cause)
+        if unread and kind == "an image":
             raise InputError(
                 f"{name} is of a kind that mpp does not read ({cause or 'not implemented'}). "
                 "Export it as an uncompressed TIFF."

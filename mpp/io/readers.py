@@ -27,13 +27,14 @@ class Reader(NamedTuple):
 
 TIFF = Reader("tiff", ".tif .tiff .btf .tf2 .tf8 .ptif .lsm .stk .svs .ndpi .qptiff .scn .bif")
 GDAL = Reader("gdal", ".vrt .img .jp2 .asc .bil .dem .hgt .dt1 .dt2")
+PICTURE = Reader("pictures", ".png .jpg .jpeg .bmp .gif .webp .pgm .ppm .pnm")
 ZARR = Reader("instruments.ome_zarr", ".zarr", "instruments")
 READERS = (
     TIFF,
     GDAL,
     ZARR,
     Reader("arrays", ".npy"),
-    Reader("pictures", ".png .jpg .jpeg .bmp .gif .webp .pgm .ppm .pnm"),
+    PICTURE,
     Reader("instruments.leica", ".lif"),
     Reader("instruments.zeiss", ".czi", "instruments"),
     Reader("instruments.nikon", ".nd2", "instruments"),
@@ -43,7 +44,8 @@ BY_SUFFIX = {suffix: reader for reader in READERS for suffix in reader.suffixes.
 NOT_READ = {".oib", ".oif", ".oir", ".vsi", ".ims", ".zvi", ".mrxs", ".dv", ".mrc", ".emd", ".ser"}
 CAMERA_RAW = {".arw", ".cr2", ".dng", ".nef"}  # TIFFs whose first page is only a preview.
 IMAGE_SUFFIXES = {*BY_SUFFIX, *NOT_READ}
-TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# These go by their first bytes, whatever their suffix.
+BY_START = {TIFF: (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), PICTURE: (b"\x89PNG", b"\xff\xd8\xff")}
 DERIVED_MARKS = (".labels", ".overlay")
 
 
@@ -147,7 +149,9 @@ def _reader_of(path: Path) -> Reader:
             "from the program that wrote it, or with Fiji's Bio-Formats Exporter."
         )
     with path.open("rb") as file:
-        return TIFF if file.read(4) in TIFF_STARTS else BY_SUFFIX.get(suffix, GDAL)
+        start = file.read(4)
+    known = (reader for reader, starts in BY_START.items() if start.startswith(starts))
+    return next(known, BY_SUFFIX.get(suffix, GDAL))
 
 
 def _module(reader: Reader, path: Path) -> ModuleType:

@@ -64,37 +64,35 @@ def series_of(tiff: TiffFile) -> list[Series]:
 
 def _described(tiff: TiffFile) -> Iterator[tuple[Any, Element | None]]:
     """tifffile's series, each with its `Pixels` if it has OME metadata."""
-    described = _ome_pixels(tiff)
+    root = fromstring(tiff.ome_metadata or "<OME/>")
+    every = root.findall("{*}Image/{*}Pixels")
     if tiff.series[0].kind == "ome":
+        described = [pixels for pixels in every if _is_at_hand(pixels, root, tiff)]
         if len(described) != len(tiff.series):
             raise ValueError("some of its series are missing")
         yield from zip(tiff.series, described, strict=True)
         return
+    first = next(iter(every), None)
     for series in tiff.series:
         if series.kind != "generic":
-            yield series, next(iter(described), None)
+            yield series, first
             continue
         # tifffile takes any image of half the size for a level of a pyramid.
         levels = [series, *(level for level in series.levels[1:] if not level.keyframe.is_tiled)]
         for level in levels:
             for page in level:
-                yield TiffPageSeries([page], kind="generic"), None
+                yield TiffPageSeries([page], kind="generic"), first
 
 
-def _ome_pixels(tiff: TiffFile) -> list[Element]:
-    """Those of which a plane is at hand, as tifffile leaves out the others."""
-    if not tiff.ome_metadata:
-        return []
-    root, folder = fromstring(tiff.ome_metadata), Path(tiff.filehandle.dirname)
-
-    def at_hand(data: Element) -> bool:
-        link = data.find("{*}UUID")
-        if link is None or link.text == root.get("UUID"):
-            return True
-        return (folder / link.get("FileName", "")).is_file()
-
-    every = root.iterfind("{*}Image/{*}Pixels")
-    return [pixels for pixels in every if any(map(at_hand, pixels.iterfind("{*}TiffData")))]
+def _is_at_hand(pixels: Element, root: Element, tiff: TiffFile) -> bool:
+    """tifffile leaves out a series whose files are all elsewhere."""
+    folder = Path(tiff.filehandle.dirname)
+    return any(
+        link is None
+        or link.text == root.get("UUID")
+        or (folder / link.get("FileName", "")).is_file()
+        for link in (data.find("{*}UUID") for data in pixels.iterfind("{*}TiffData"))
+    )
 
 
 def _is_preview(series: Any) -> bool:

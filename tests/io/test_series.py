@@ -81,6 +81,11 @@ def test_a_tiff_is_known_by_its_content(tmp_path, name):
     assert planes_of(path) == STACK.tolist()
 
 
+def test_so_is_a_png(tmp_path):
+    Picture.fromarray(STACK[0]).save(tmp_path / "a.tif", "PNG")
+    assert planes_of(tmp_path / "a.tif") == STACK[:1].tolist()
+
+
 def test_every_page_of_a_map_is_read_and_placed(tmp_path):
     options = {"photometric": "minisblack", "metadata": None}
     tiff(tmp_path / "a.tif", STACK, extratags=[(*tag, True) for tag in GEO_TAGS], **options)
@@ -142,6 +147,13 @@ def test_one_well_of_a_plate_keeps_its_own_scale(tmp_path):
     assert [image.scale.size for image in open_planes(files[0])] == pytest.approx([2, 3, 4])
     files[0].unlink(), files[2].unlink()
     assert open_image(files[1]).scale.size == pytest.approx(3)
+
+
+def test_ome_metadata_that_name_no_page_still_give_the_scale(tmp_path):
+    sizes = 'SizeX="30" SizeY="20" SizeC="1" SizeZ="1" SizeT="1" PhysicalSizeX="2"'
+    text = OME.format("", f'<Image><Pixels DimensionOrder="XYCZT" {sizes}/></Image>')
+    path = tiff(tmp_path / "a.tif", STACK[0], description=text, metadata=None)
+    assert open_image(path).scale.size == pytest.approx(2)
 
 
 @pytest.mark.parametrize(("width", "expected"), [(60, ["z.vrt"]), (10, ["a.tif", "z.vrt"])])

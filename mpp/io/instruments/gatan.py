@@ -29,8 +29,11 @@ COLOURS = (8, 23)  # Blue, green, red, and a byte that is not used.
 
 
 def read(path: Path) -> list[Raster]:
-    with np.errstate(over="ignore"), fileDM(path, on_memory=False) as file:
-        tags = file.allTags
+    try:
+        with np.errstate(over="ignore"), fileDM(path, on_memory=False) as file:
+            tags = file.allTags
+    except IndexError as error:  # It has read past the end.
+        raise cut_short(path) from error
     thumbnails = {int(tags[key]) for key in _numbered(tags, ".Thumbnails.{}.ImageIndex")}
     series: list[Raster] = []
     spectra = []

@@ -6,12 +6,17 @@ from pathlib import Path
 import numpy as np
 from nd2 import ND2File
 
-from mpp.io.raster import Box, Pixels, Raster, check_block, in_colour, named, slices
+from mpp.io.raster import Box, Pixels, Raster, check_block, cut_short, in_colour, named, slices
 from mpp.io.scale import Scale
 
 
 def read(path: Path) -> list[Raster]:
-    return [Nd2Raster(path)]
+    try:
+        return [Nd2Raster(path)]
+    except ValueError as error:
+        if "ChunkMap signature" in str(error):  # With which a whole file ends.
+            raise cut_short(path) from error
+        raise
 
 
 class Nd2Raster(Raster):

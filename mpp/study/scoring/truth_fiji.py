@@ -16,8 +16,8 @@ ROUNDING = 0.00051  # Fiji keeps three decimals.
 
 
 def is_from_fiji(table: Table) -> bool:
-    """By the spelling of its header, whose first cell is blank above the rows' numbers."""
-    return bool({"X", "XM"} & set(table.header) and MEASURES & set(table.header))
+    """By its boxes, or by the spelling of its header, which is blank above the rows' numbers."""
+    return "bx" in table or bool({"X", "XM"} & set(table.header) and MEASURES & set(table.header))
 
 
 def fiji_places(table: Table) -> np.ndarray:
@@ -50,7 +50,7 @@ def fiji_pixels(table: Table, points: np.ndarray, origin: Origin) -> np.ndarray:
     if reach(expected) < max(reach(pixel), reach(calibrated)):
         raise InputError(
             f"X and Y of {table.path.name} could be in pixels or in Fiji's calibrated unit. Give "
-            "the ROIs instead, or pixels in columns named x and y, in lower case."
+            "the ROIs instead, or pixels in just two columns, x and y."
         )
     return points / expected - EDGE
 
@@ -59,6 +59,6 @@ def _has_whole_boxes(table: Table, size: np.ndarray) -> bool:
     """The bounding boxes of particles, if the table has them, lie along the edges of pixels."""
     if not all(name in table for name in BOX):
         return True
-    boxes, sizes = np.column_stack([table.numbers(name) for name in BOX]), np.tile(size, 2)
+    boxes, sizes = np.column_stack([table.numbers(name, empty=0) for name in BOX]), np.tile(size, 2)
     errors = np.abs(boxes - sizes * np.round(boxes / sizes))
     return bool(np.median(errors.max(axis=1)) <= ROUNDING + 1e-4 * boxes.max())
