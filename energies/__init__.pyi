@@ -31,6 +31,13 @@ from .landscapes.roofs import low_area as low_area
 from .landscapes.roofs import mean_height as mean_height
 from .landscapes.roofs import planar_area as planar_area
 from .landscapes.roofs import roof_births as roof_births
+from .learned.proposals import voted_shapes as voted_shapes
+from .learned.terms import rivalry as rivalry
+from .learned.terms import size_gap as size_gap
+from .learned.terms import stature as stature
+from .learned.terms import votes as votes
+from .learned.tracing import voted_outlines as voted_outlines
+from .learned.typical import usual_votes as usual_votes
 from .opposite_edges import facing_edges as facing_edges
 from .pairs import alignment as alignment
 from .pairs import hard_core as hard_core

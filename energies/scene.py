@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -40,7 +41,7 @@ class Scene:
     beneath: Callable[[], "Scene"] | None = None
     window: tuple[int, int, int, int] | None = None
     radii: tuple[float, float] = (2.0, 200.0)
-    network: str | None = None
+    network: Path | None = None
     polarity: str | None = None
     _maps: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
     _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)

@@ -123,13 +123,11 @@ class _Outcome(NamedTuple):
 
 
 def _search_tile(task: _Task) -> _Outcome | None:
-    """One pass through the stages; None if the tile has no pixel to search."""
+    """One pass through the stages; None if the tile has nothing to search."""
     maps, tile, seed = task.maps, task.tile, (task.seed, *task.tile.place)
-    if maps.image.mask and not maps.image.mask.read(maps.view.source_box(tile.window)).any():
+    if maps.is_void(tile.window):
         return None
     problem = maps.problem(task.model, tile.box, tile.window)
-    if problem.scene and problem.scene.valid is not None and not problem.scene.valid.any():
-        return None
     process, greedy, began = problem.process, starts_greedily(problem), working_time()
 
     candidates = make_candidates(problem, seed) if greedy or task.confidence else None

@@ -22,7 +22,3 @@ class Contrast(NamedTuple):
     def linear(self, pixels: np.ndarray) -> np.ndarray:
         """The pixels with the median at 0 and the span at 3."""
         return ((pixels - np.array(self.centre, np.float32)) * (3 / self.spread)).astype(np.float32)
-
-    def apply(self, pixels: np.ndarray) -> np.ndarray:
-        """The network's input. Values far outside the span are compressed, and not clipped."""
-        return np.arcsinh(self.linear(pixels))

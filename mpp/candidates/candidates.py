@@ -37,14 +37,14 @@ def make_candidates(problem: Problem, seed: Seed) -> Objects:
     ]
     if not problem.births:
         rough = [process.draw(generator).rows[:, :5]]
-    parts = [_of_equal_area(np.vstack(ready), process)] if ready else []
+    parts = [of_equal_area(np.vstack(ready), process)] if ready else []
     if rough:
         descent = problem.model.search.descent or USUAL_DESCENT
         parts.append(_refined(process, allowed(np.vstack(rough), process), descent, seed))
     return Objects.join(parts)
 
 
-def _of_equal_area(ellipses: np.ndarray, process: Process) -> Objects:
+def of_equal_area(ellipses: np.ndarray, process: Process) -> Objects:
     """The ellipses in the window and within the sizes, as each shape of the process."""
     left, top, right, bottom = process.window
     x, y = ellipses[:, :2].T

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from mpp.annealing.anneal import descend
+from mpp.candidates.candidates import of_equal_area
 from mpp.candidates.proposals import in_every_shape
 from mpp.candidates.suppression import suppress
 from mpp.core.errors import InputError
@@ -15,6 +16,7 @@ from mpp.editing.reopen import maps_of
 from mpp.io.image import Image
 from mpp.maps.maps import Maps
 from mpp.maps.windows import WHOLE_SIDE, Box
+from mpp.model.problem import Problem
 from mpp.result.outlines import finished
 from mpp.result.pool import HUGE, Candidates
 from mpp.result.result import Result
@@ -22,6 +24,7 @@ from mpp.sampler.process import Process
 from mpp.shapes.objects import Objects
 from mpp.shapes.table import ObjectTable
 
+VOTING_CONTEXT = 256
 STARTS = 48
 DESCENT = 400  # steps from each start
 
@@ -38,15 +41,20 @@ def with_shape_at(candidates: Candidates, result: Result, x: float, y: float) ->
         log.warning(f"{error} The pin at {x:g},{y:g} gets a shape of typical size.")
         columns = {name: np.array([np.nan]) for name in candidates.shapes.columns}
         return candidates.extended(
-            ObjectTable(_typical(result.objects, x, y), np.zeros(1), columns)
+            ObjectTable(_typical(result.shapes.objects, x, y), np.zeros(1), columns)
         )
     _refuse_unsearched(maps.image, x, y)
     spot = Objects(np.array([x, y, 1, 1, 0, 0]), candidates.objects.forms)
     box, window = _boxes(maps, maps.to_scene(spot, maps.whole))
     problem = maps.problem(maps.model, box, window)
     process, point = problem.process, maps.to_scene(spot, box).rows[0, :2]
-    shapes = _fits(process, point, problem.radius, result.seed)
-    shape = _best(process, shapes, maps.to_scene(result.objects, box), result.scores)
+    if maps.weights:  # Where few pixels vote, the least energy would be that of a sliver.
+        shapes = _voted(problem, point)
+        ranks = np.arange(len(shapes), dtype=float)
+    else:
+        shapes, ranks = _fits(process, point, problem.radius, result.seed), None
+    shown = maps.to_scene(result.shapes.objects, box)
+    shape = _best(process, shapes, shown, result.scores, ranks)
     if not len(shape):
         raise InputError(f"The model allows no object at {x:g},{y:g}. Pin in the searched area.")
     added = finished(problem.table(shape), maps, box, maps.model)
@@ -70,8 +78,20 @@ def _boxes(maps: Maps, spot: Objects) -> tuple[Box, Box]:
     shape, radius = maps.view.shape, maps.radius or 0
     row, column = np.rint(spot.rows[0, 1::-1]).astype(int).clip(0, np.subtract(shape, 1)).tolist()
     window = Box(row, column, 1, 1).grown(math.ceil(radius), shape)
-    crop = window.grown(math.ceil(maps.model.image.context * radius), shape)
+    context = max(maps.model.image.context * radius, VOTING_CONTEXT if maps.weights else 0)
+    crop = window.grown(math.ceil(context), shape)
     return maps.whole if max(shape) < WHOLE_SIDE else crop, window
+
+
+def _voted(problem: Problem, point: np.ndarray) -> Objects:
+    """Shapes that cover the point: those that the network names there, and then plain discs."""
+    from energies.learned.proposals import votes_at
+
+    assert problem.scene
+    discs = [(*point, size, size, 0) for size in problem.radius * np.array([1, 0.6, 0.3])]
+    rows = np.vstack([votes_at(problem.scene, *point), discs])
+    shapes = Objects.join([of_equal_area(row[None], problem.process) for row in rows])
+    return shapes[shapely.intersects_xy(shapes.polygons(), *point)]
 
 
 def _fits(process: Process, point: np.ndarray, radius: float, seed: int) -> Objects:
@@ -85,8 +105,10 @@ def _fits(process: Process, point: np.ndarray, radius: float, seed: int) -> Obje
     return shapes[shapely.intersects_xy(shapes.polygons(), *point)]
 
 
-def _best(process: Process, shapes: Objects, shown: Objects, scores: np.ndarray) -> Objects:
-    """The shape that adds least to the energy, and does not merely repeat a shown neighbour.
+def _best(
+    process: Process, shapes: Objects, shown: Objects, scores: np.ndarray, ranks: np.ndarray | None
+) -> Objects:
+    """The first by `ranks`, or else by the energy it adds, that repeats no shown neighbour.
 
     It may count on turning rivals out only if the scene then gains: a pin on blank ground must not
     stretch to take over the object beside it.
@@ -95,7 +117,7 @@ def _best(process: Process, shapes: Objects, shown: Objects, scores: np.ndarray)
     rivalry = np.bincount(own, np.minimum(links, scores[rival]), len(shapes))
     costs = process.unary_energies(shapes) + rivalry
     ousts = np.isin(range(len(shapes)), own[links >= scores[rival]])
-    costs[ousts & (costs >= 0)] += HUGE
+    costs = (costs if ranks is None else ranks) + HUGE * (ousts & (costs >= 0))
     return shapes[suppress(shown[np.unique(rival)], shapes, costs)[:1]]
 
 

@@ -46,7 +46,7 @@ def evidence(result: Result, ax: Axes | None = None, at: Point | None = None) ->
 def terms(result: Result, ax: Axes | None = None, at: Point | None = None) -> Axes:
     """The terms of the object `at` (x, y), or of the best that would fit there, or else of all."""
     maps, tile, problem = _rebuilt(result, at)
-    objects, title = result.objects, ""
+    objects, title = result.shapes.objects, ""
     chosen = tile.core.holds(maps.to_scene(objects, maps.whole), margin=1)
     if at is not None:
         id, shape = _candidate(result, at)
@@ -111,5 +111,13 @@ def _summands(node: ast.expr, negative: bool = False) -> Iterator[str]:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         yield from _summands(node.left, negative)
         yield from _summands(node.right, negative != isinstance(node.op, ast.Sub))
+    elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and _is_weighed_sum(node):
+        factor = ast.unparse(node.right)
+        yield from (f"{part} * {factor}" for part in _summands(node.left, negative))
     else:
         yield ("-" if negative else "") + ast.unparse(node)
+
+
+def _is_weighed_sum(product: ast.BinOp) -> bool:
+    """Whether it is a sum of many terms times one more, whose parts are then shown apart."""
+    return isinstance(product.right, ast.Call) and len(list(_summands(product.left))) > 2

@@ -22,7 +22,7 @@ DOUBT = "Doubtful: the model is unsure of this image. Correct and teach it with 
 def picture_of(result: Result, image: Image | None, max_side: int = LARGEST_SIDE) -> Picture:
     if image is None:
         return Picture(result.origin.window, result.origin.scale)
-    return Picture.of(image, result.objects.rows[:, :2], max_side)
+    return Picture.of(image, result.shapes.objects.rows[:, :2], max_side)
 
 
 def image_if_any(result: Result) -> Image | None:

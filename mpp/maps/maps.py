@@ -4,14 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from energies.learned.network import weights_file
 from energies.scene import Scene
 from mpp.core.errors import InputError
 from mpp.core.once import once
 from mpp.io.image import Image
+from mpp.maps.blanks import is_blank
 from mpp.maps.resample import Placed, Resampled, filled
 from mpp.maps.windows import Box, Patch, sample
 from mpp.model.model import Model
@@ -92,6 +95,15 @@ class Maps:
         _ = problem.births, problem.table(problem.process.draw()[:0])
         return problem
 
+    def is_void(self, box: Box) -> bool:
+        """Whether `box` has no pixel to search, or shows nothing but noise."""
+        source = self.view.source_box(box)
+        if self.image.mask and not self.image.mask.read(source).any():
+            return True
+        bands, valid = self.view.flaws.read(self.view.image, source)
+        judged = not (self.beneath or self.model.process or self.model.image.raw)
+        return not valid.any() or (judged and bool(valid.all()) and is_blank(bands))
+
     def scene(self, box: Box, window: Box | None = None) -> Scene:
         """What the energies see of `box`. The whole image's scene is kept, with its maps."""
         if box == self.whole:
@@ -103,6 +115,12 @@ class Maps:
 
     def to_scene(self, objects: Placed, box: Box) -> Placed:
         return self.view.from_image(objects, box)
+
+    @once
+    def weights(self) -> Path | None:
+        """The checked file of the model's network, if it names one."""
+        network = self.model.network
+        return weights_file(network.weights, network.sha256) if network.weights else None
 
     @once
     def samples(self) -> list[Scene]:
@@ -123,8 +141,8 @@ class Maps:
         window: Box | None = None,
     ) -> Scene:
         bands, valid = patch
-        metres, network = self.ruler.scale.metres, self.model.network.weights
-        least, most = diameters(self.model, self.ruler) or (0, math.inf)
+        metres, network = self.ruler.scale.metres, self.weights
+        least, most = diameters(self.model, self.ruler) or (1, math.inf)
         return Scene(
             filled(bands, valid),
             None if valid.all() else valid,

@@ -52,13 +52,19 @@ class Problem:
             UniformCount(*count.range) if count.law == "uniform" and count.range else Poisson(mean)
             for mean in self._mean_counts
         ]
-        return Process(
+        process = Process(
             families(self.model, self.ruler),
             window=self.window,
             count=laws,
             unary=self.value("unary", self.model.unary),
             binary=self.value("binary", self.model.binary),
         )
+        if self.model.network.weights and process.unary.bounds()[0] >= 0:
+            raise EntryError(
+                "unary", "no object could ever be kept, since votes() is at most 20. Lower the "
+                "cost, or use --preset blobs, the model without a network."
+            )  # fmt: skip
+        return process
 
     @once
     def births(self) -> list[BirthMap]:

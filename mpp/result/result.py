@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import shapely
 
 from mpp.core.errors import InputError
 from mpp.io.image import Image
@@ -19,6 +20,7 @@ from mpp.result.layout import Layout, Outlines
 from mpp.result.origin import Origin
 from mpp.result.pixels import Measured, Searched, measure_again, measure_pixels
 from mpp.result.pool import Pool
+from mpp.shapes.fitting import moment_ellipses
 from mpp.shapes.objects import Objects
 from mpp.shapes.table import ObjectTable
 
@@ -89,9 +91,17 @@ class Result:
         """No objects, but the image's scale and searched area, by which truth is read."""
         return cls.found(image, ObjectTable.empty())
 
-    @property
+    @cached_property
     def objects(self) -> Objects:
-        return self.shapes.objects
+        """The shapes. An ellipse whose outline is traced has that outline's moments."""
+        objects = self.shapes.objects
+        rows, traced = objects.rows.copy(), self.shapes.traced & (objects.names == "ellipse")
+        if traced.any():
+            square = np.linalg.inv(objects.stretch)
+            own = shapely.transform(self.shapes.outlines[traced], lambda xy: xy @ square.T)
+            rows[traced, :5] = moment_ellipses(own)
+            rows[traced, :2] = rows[traced, :2] @ objects.stretch.T
+        return replace(objects, rows=rows)
 
     @property
     def scores(self) -> np.ndarray:

@@ -154,7 +154,7 @@ def stem_of(path: Path) -> str:
 
 
 def _stored_objects(result: Result) -> StoredObjects:
-    objects = result.objects
+    objects = result.shapes.objects
     return StoredObjects(
         forms=[StoredForm(form.name, form.corners.tolist()) for form in objects.forms],
         stretch=objects.stretch.tolist(),

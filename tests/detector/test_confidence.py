@@ -13,7 +13,7 @@ from mpp.editing.reopen import maps_of
 from mpp.selection import tiles
 from mpp.shapes.objects import CIRCLE, ELLIPSE, RECTANGLE, Objects
 
-OPTIONS = {"diameter": 20, "polarity": "bright", "confidence": True}
+OPTIONS = {"preset": "blobs", "diameter": 20, "polarity": "bright", "confidence": True}
 
 
 @pytest.fixture(scope="module")
@@ -111,8 +111,8 @@ def test_an_empty_field_has_a_count_of_none(diameter, tmp_path):
 
 
 def test_a_model_without_constants_says_that_it_is_uncalibrated(picture, caplog):
-    model = mpp.load_model().to_dict() | {"confidence": {}}
+    model = mpp.load_model(preset="blobs").to_dict() | {"confidence": {}}
     with caplog.at_level(logging.WARNING, "mpp"):
-        result = mpp.detect(picture, model, **OPTIONS)
+        result = mpp.detect(picture, model, **OPTIONS | {"preset": None})
     assert "uncalibrated" in caplog.text
     assert result.table.probability.max() > 0.9

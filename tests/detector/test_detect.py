@@ -15,11 +15,12 @@ def detect(image=SCENE, **options):
     return mpp.detect(image, **{"diameter": 20, "polarity": "bright"} | options)
 
 
-def test_no_option_is_needed():
-    result = mpp.detect(SCENE)
+@pytest.mark.parametrize(("preset", "polarity"), [(None, None), ("blobs", "bright")])
+def test_no_option_is_needed(preset, polarity):
+    result = mpp.detect(SCENE, preset=preset)
     scenes.assert_found(result.objects)
     assert result.measurements["equivalent_diameter_area"] == pytest.approx(20, abs=1)
-    assert result.model["polarity"] == "bright"
+    assert result.model.get("polarity") == polarity
 
 
 def test_the_recorded_model_and_seed_repeat_the_run():
@@ -41,7 +42,8 @@ def test_the_images_units_change_nothing(convert):
 
 
 def test_dark_objects_are_the_bright_ones_of_the_negative():
-    assert np.array_equal(detect(2000 - SCENE, polarity="dark").objects.rows, detect().objects.rows)
+    dark, bright = detect(2000 - SCENE, polarity="dark", preset="blobs"), detect(preset="blobs")
+    assert np.array_equal(dark.objects.rows, bright.objects.rows)
 
 
 @pytest.mark.parametrize("diameter", [None, 8, 20])
@@ -119,7 +121,7 @@ def test_a_result_leads_back_to_its_energies():
     result = detect(diameter=30)
     maps = maps_of(result)
     process = maps.problem(maps.model).process
-    objects = maps.to_scene(result.objects, maps.whole)
+    objects = maps.to_scene(result.shapes.objects, maps.whole)
     assert -process.unary_energies(objects) == pytest.approx(result.scores)
     assert process.energy(objects) == pytest.approx(result.run["energy"])
 

@@ -73,7 +73,7 @@ def test_a_pin_beside_an_object_does_not_take_it_over(gap):
 
 def test_a_pin_fits_an_object_that_the_model_rejects():
     picture = scenes.ellipses((120, 160), [(70.3, 60.6, 30, 18, 0.5)])
-    missed = mpp.detect(picture, settings={"cost": 500}, **OPTIONS)
+    missed = mpp.detect(picture, settings={"cost": 500}, preset="blobs", **OPTIONS)
     assert len(missed) == 0
     [row] = missed.pin(74, 62).table.itertuples()
     assert (row.x, row.y) == pytest.approx((70.3, 60.6), abs=0.7)

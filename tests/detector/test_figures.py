@@ -73,7 +73,8 @@ def test_a_petal_points_as_its_object_does_in_the_image():
 
 def test_the_terms_of_an_object_add_up_to_its_energy(found):
     terms = bars(found.plot("terms", axes(), at=(found.table.x[2], found.table.y[2])))
-    assert terms["cost"] == found.model["parameters"]["cost"]
+    cost = found.model["parameters"]["cost"]
+    assert terms["cost * stature(radius, 2)"] == pytest.approx(cost, rel=0.1)
     assert terms["total"] == pytest.approx(-found.table.score[2], rel=1e-5)
 
 

@@ -49,13 +49,15 @@ def photograph(
         else (image.min(), image.max())
     )
     image = ((image - low) / (high - low + 1e-6)).clip(0, 1).astype("f") ** dice.log(0.7, 1.45)
-    depth = dice.pick({1.0: 10, 0.5: 3, 0.2: 1})
+    depth = dice.pick(
+        {1.0: 10, 0.5: 3, 0.2: 1} | ({} if labels.any() else {dice.log(0.02, 0.1): 8})
+    )
     picture = Image.fromarray((255 * (depth * image + dice.even(0, 1 - depth))).astype(np.uint8))
     for _ in range(dice.pick({0: 16, 1: 3, 3: 1})):
         labels = _caption(dice, picture, labels)
         if dice.chance(0.4):  # As in a figure that was enlarged.
             picture = picture.filter(ImageFilter.GaussianBlur(min(dice.log(0.5, 1.5), finest / 4)))
-    if dice.chance(0.25):
+    if dice.chance(0.25 if depth > 0.1 else 0.7):
         picture.save(file := io.BytesIO(), "jpeg", quality=int(dice.even(30, 92)))
         picture = Image.open(file)
     pixels = np.array(picture)

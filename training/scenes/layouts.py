@@ -9,7 +9,7 @@ import numpy as np
 
 from training.scenes.fields import SIDE, Dice, X, Y, blur, distance_within, step
 
-FORMS = {"circle": 3, "ellipse": 3.5, "lumpy": 4, "rod": 3, "box": 1.5, "facets": 1.8, "star": 0.5}
+FORMS = {"circle": 4, "ellipse": 3.5, "lumpy": 4, "rod": 3, "box": 2, "facets": 1.8, "star": 0.5}
 PACKINGS = {"apart": 3, "clumps": 4, "packed": 2.5, "heap": 2.5, "lattice": 0.7, "merged": 1.5}
 ASPECTS = {"circle": 1.06, "ellipse": 2.6, "lumpy": 2.2, "rod": 11, "box": 4, "facets": 1.9}
 COVERS = {"apart": (0.004, 0.35), "clumps": (0.04, 0.7), "packed": (0.6, 1.5), "heap": (0.1, 1.8)}
@@ -77,6 +77,7 @@ def arrange(
     if packing == "merged" and form not in ("circle", "ellipse"):
         form, aspect = "ellipse", dice.even(1, 1.4)
     aspect = aspect or dice.log(1.8 if form == "rod" else 1, ASPECTS.get(form, 1.5))
+    aspect = 1 if form == "box" and dice.chance(0.25) else aspect
     aspect = min(aspect, max((radius / 1.3) ** 2, 1))
     if packing == "lattice":
         rows = _lattice(dice, radius, aspect, form)
@@ -90,7 +91,7 @@ def arrange(
         kinds = [dice.pick(FORMS) for _ in kinds]
     powers = np.select(
         [np.equal(kinds, "rod"), np.equal(kinds, "box")],
-        [-dice.pick({2.0: 3, 3.0: 1}), dice.log(3, 20)],
+        [-dice.pick({2.0: 3, 3.0: 1}), dice.log(3, 60)],
         2.0,
     )
     profiles = np.ones((count, len(TURNS)))
@@ -117,12 +118,12 @@ def _scatter(
     area = (SIDE + 2 * radius) ** 2
     wanted = min(int(dice.log(*COVERS[packing]) * area / (np.pi * radius**2)) + 1, 900)
     radii = radius * np.exp(dice.rng.normal(0, spread, 5 * wanted).clip(-1.5, 1.5))
-    if dice.chance(0.1):  # A second population.
-        radii[dice.rng.random(len(radii)) < dice.even(0.3, 0.8)] *= dice.log(0.2, 0.6)
+    if dice.chance(0.18):  # A second population.
+        radii[dice.rng.random(len(radii)) < dice.even(0.3, 0.8)] *= dice.log(0.1, 0.6)
     radii[: wanted // 2] = (
         -np.sort(-radii[: wanted // 2]) if packing != "heap" else radii[: wanted // 2]
     )
-    radii = radii.clip(min(radius, 2.2))
+    radii = radii.clip(min(radius, 2.4))
     vary = dice.rng.normal(0, dice.even(0.05, 0.3) * np.log(aspect + 0.1), len(radii))
     stretch = np.sqrt((aspect * np.exp(vary)).clip(1))
     a, b = radii * stretch, radii / stretch
@@ -130,6 +131,8 @@ def _scatter(
         b = np.full_like(b, radius / np.sqrt(aspect))
         a = np.maximum(a, b)
     angles = dice.turn() + dice.rng.normal(0, dice.pick({0.15: 1, 0.5: 1, 9.0: 4}), len(a))
+    if form == "box" and dice.chance(0.4):  # Upright, as a caption is.
+        angles *= dice.rng.random(len(a)) < dice.even(0, 0.6)
     cling = 0.0 if packing == "apart" else dice.even(0.6, 0.99)
     gap, aligned = dice.even(*GAPS[packing]), dice.even(0, 1) * (aspect > 2 or form == "box")
     gap = max(gap, 0.9) if aspect > 2.5 and packing != "heap" else gap

@@ -5,6 +5,8 @@ import numpy as np
 from training.scenes.fields import (
     SIDE,
     Dice,
+    X,
+    Y,
     bell,
     blur,
     mix,
@@ -47,6 +49,8 @@ def profiles(dice: Dice, radius: float) -> Scene:
     if dice.chance(0.07):  # Both polarities.
         paint = paint * dice.rng.choice(np.float32([-1, 1]), (len(layout), 1))[layout.owner]
     image = ground(dice, 0.1 if look == "texture" else 0.25)
+    if look != "texture" and dice.chance(0.15):  # As clean as a drawing.
+        image, inner = 0 * image, 0 * inner
     image = image * (1 - dice.pick({0: 1, 0.6: 1, 0.95: 1}) * cover)[..., None]
     if dice.chance(0.25):  # A halo, or haze from other planes.
         halo = blur(cover, radius * dice.log(0.15, 1.2)) * dice.even(-0.7, 0.6)
@@ -194,4 +198,7 @@ def blank(dice: Dice, radius: float) -> Scene:
             image = np.rint(
                 image * dice.log(0.25, 2) + dice.grain(200)[..., None] * dice.log(0.05, 3)
             )
+    if dice.chance(0.25):  # Light that falls off.
+        far = np.hypot(X - SIDE / 2, Y - SIDE / 2)[..., None] / dice.log(45, 200)
+        image = image + bell(far) * float(image.std()) * dice.log(2, 60)
     return image * np.ones(3, np.float32), np.zeros((SIDE, SIDE), np.int16)

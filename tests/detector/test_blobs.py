@@ -6,7 +6,11 @@ import scenes
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from mpp import detect
+import mpp
+
+
+def detect(image, preset="blobs", **options):
+    return mpp.detect(image, preset=None if "evidence" in options else preset, **options)
 
 
 def diameters(objects):
