@@ -150,9 +150,9 @@ def _births(scene: Scene) -> list[BirthMap]:
         own, cell = np.sort(found[found["level"] == k], order="support"), CELL * level.pixel
         sides = np.ceil(np.divide(scene.shape, cell)).astype(int)
         cells = ((np.column_stack([own["y"], own["x"]]) + 0.5) // cell).astype(int)
-        weight, *marks = np.zeros((4, *sides), np.float32)
-        for values, name in zip((weight, *marks), ("support", "a", "b", "angle"), strict=True):
+        weight, a, b, angle = marks = np.zeros((4, *sides), np.float32)
+        for values, name in zip(marks, ("support", "a", "b", "angle"), strict=True):
             values[*cells.clip(0, sides - 1).T] = own[name]
         shapes = np.column_stack([own[name] for name in MARKS])
-        maps.append(BirthMap(weight, *marks, cell, (own["support"] > LIKELY).sum(), shapes))
+        maps.append(BirthMap(weight, a, b, angle, cell, (own["support"] > LIKELY).sum(), shapes))
     return maps

@@ -36,7 +36,7 @@ def raw_pyramid(scene: Scene) -> Pyramid:
     """The votes at each level that the scene's sizes need, around its window."""
     least, most = (math.log2(radius / BEST_RADIUS) for radius in scene.radii)
     top, left, height, width = scene.window or (0, 0, *scene.shape)
-    parts, levels = [], []
+    parts, levels = list[np.ndarray](), []
     for k, image in enumerate(_halved(network_input(scene))):
         y, x = max((top >> k) - MARGIN, 0), max((left >> k) - MARGIN, 0)
         part = image[:, y : (top + height >> k) + MARGIN, x : (left + width >> k) + MARGIN]

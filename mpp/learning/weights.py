@@ -88,13 +88,15 @@ def restore(file: bytes) -> Network:
     }
     network = Network().eval()
     with torch.no_grad():
-        for name, (layer, norm) in _pairs(network).items():
-            weight, bias = f"network.{name}.0.weight", f"network.{name}.0.bias"
-            kernel = stored[f"{weight}_quantized"] * stored[f"{weight}_scale"].view(-1, 1, 1, 1)
+        for name, pair in _pairs(network).items():
+            own, (layer, gains, biases) = f"network.{name}.0", pair.parameters()
+            kernel = stored[f"{own}.weight_quantized"] * stored[f"{own}.weight_scale"].view(
+                -1, 1, 1, 1
+            )
             gain = kernel.square().mean((1, 2, 3)).sqrt().clamp(min=1e-8) / KERNEL_SIZE
-            layer.weight.copy_(kernel / gain.view(-1, 1, 1, 1))
-            norm.weight.copy_(gain)
-            norm.bias.copy_(stored[f"{bias}_quantized"] * stored[f"{bias}_quantized_scale"])
+            layer.copy_(kernel / gain.view(-1, 1, 1, 1))
+            gains.copy_(gain)
+            biases.copy_(stored[f"{own}.bias_quantized"] * stored[f"{own}.bias_quantized_scale"])
         weight = stored["weight"].view(-1, 4, CHANNELS).permute(2, 1, 0)
         network.head.weight[: 4 * CHANNELS, :, 0, 0] = weight.flatten(0, 1)
         assert network.head.bias is not None

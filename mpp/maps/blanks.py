@@ -13,8 +13,8 @@ LEAST_SIDE = 16
 DEGREE = 4
 SWELL = 0.4
 EXTREME = 1.5  # How many standard deviations a detail may be beyond the greatest to be expected.
-SKEW, KURTOSIS = 0.05, 0.25  # What uneven noise may add to the errors of sampling.
-SAMPLING = 6  # Standard errors. It is many, since neighbouring details are not independent.
+SKEW, KURTOSIS = 0.04, 0.15  # What uneven noise may add to the errors of sampling.
+SAMPLING = 5  # Standard errors. It is many, since neighbouring details are not independent.
 JPEG_BLOCK, JPEG_LEVELS, BLOCKY = 8, 5.0, 1.3
 FEW_PHOTONS, CHANCE = 6, 1e-3
 

@@ -147,7 +147,9 @@ def _estimates(native: Maps) -> Estimates:
         small = max(native.view.shape) < WHOLE_SIDE
         scenes = [native.whole_scene] if small and not native.stack else native.samples
         overview = None if small else _overview(native)
-        radius = typical_radius(scenes, overview and (overview.whole_scene, overview.ruler.shrink))
+        radius = typical_radius(
+            scenes, (overview.whole_scene, overview.ruler.shrink) if overview else None
+        )
         diameter = radius and 2 * radius
     elif size_open or not (polarity or model.network.weights):
         from mpp.maps.estimate import estimate

@@ -88,7 +88,7 @@ def test_a_pin_turns_out_a_rival(result):
     rival[place, :4] = x + 5, y, 4, 4
     wrong = dataclasses.replace(
         result,
-        shapes=ObjectTable(dataclasses.replace(result.objects, rows=rival), result.scores),
+        shapes=ObjectTable(dataclasses.replace(result.objects, rows=rival), result.scores / 2),
         pool=None,
     )
     scenes.assert_found(wrong.pin(x - 3, y).objects)
