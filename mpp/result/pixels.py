@@ -92,7 +92,8 @@ def measure_again(
             if len(touching(layout.bounds[stale], box)):
                 sums.add(box)
         for name, values in sums.columns().items():
-            columns[name][stale] = values[stale]
+            if name in columns:  # An old result may have had other channels.
+                columns[name][stale] = values[stale]
     return Measured(shapes, ids, layout.ids, columns, old.searched)
 
 

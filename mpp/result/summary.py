@@ -144,6 +144,7 @@ def _batch_rows(stem: str, result: Result) -> dict[str, Columns]:
     origin = result.origin
     place = {"folder": origin.folder, "file": origin.name, "plane": origin.plane, "result": stem}
     place |= {axis.lower(): index for axis, index in origin.position.items()}
+    place |= {"title": origin.title} if origin.title else {}
     tables: dict[str, Columns] = {
         SUMMARY: _as_columns([place | summarise(result)]),
         OBJECTS: result.measurements

@@ -78,7 +78,7 @@ class Request:
     @property
     def fingerprint(self) -> str:
         """What a result must share with the request, besides its image and evidence."""
-        reading = {key: str(self.reading.get(key)) for key in ("channel", "project")}
+        reading = {key: str(self.reading.get(key)) for key in ("channel", "project", "channels")}
         return fingerprint(self.model.to_dict(), self.seed, self.confidence, reading)
 
 
@@ -91,7 +91,7 @@ class Batch:
         self.folder = Folder(folder.path.resolve(), folder.formats)  # Workers may be elsewhere.
         self.failures: list[Outcome] = []
         aids = [path for path in (request.reading.get("mask"), request.evidence) if path]
-        paths = find_inputs(arguments, besides=aids)
+        paths = find_inputs(arguments, besides=aids, reading=request.reading)
         if request.evidence:
             refuse_sharing(request.evidence, paths)
         planes = list(self._survey(paths))

@@ -55,7 +55,8 @@ def _polygons(result: Result) -> Iterator[np.ndarray]:
 def _geojson(result: Result, path: Path) -> None:
     from mpp.io.geojson import write_geojson
 
-    write_geojson(path, _polygons(result), result.measurements, result.origin.scale)
+    origin = result.origin
+    write_geojson(path, _polygons(result), result.measurements, origin.scale, origin)
 
 
 def _gpkg(result: Result, path: Path) -> None:

@@ -74,7 +74,7 @@ class Subjects:
         paths = [image for image in given if not isinstance(image, np.ndarray)]
         aids = [self.reading.get("mask"), self.evidence, self.truth]
         besides = [Path(aid) for aid in aids if isinstance(aid, str | Path)]
-        files = find_inputs(paths, besides) if paths or not arrays else []
+        files = find_inputs(paths, besides, self.reading) if paths or not arrays else []
         if self.truth:  # Labelling tools save their labels beside the images.
             marks = [mark for mark in MARKS if mark]
             labels = {stem + mark for file in files for stem in stems(file.name) for mark in marks}
