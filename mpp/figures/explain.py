@@ -16,16 +16,15 @@ from mpp.editing import edits
 from mpp.editing.reopen import maps_of
 from mpp.figures.overlay_file import name_of, shapes_of
 from mpp.maps.maps import Maps
-from mpp.maps.problem import Problem, build
-from mpp.maps.resample import Box
+from mpp.maps.windows import Box
+from mpp.model.problem import Problem
 from mpp.plot import charts
 from mpp.plot.overlay import heat_overlay
 from mpp.plot.picture import Picture
 from mpp.plot.style import plain
 from mpp.result.result import Result
 from mpp.sampler.measure import measure
-from mpp.selection.search import plan_tiles
-from mpp.selection.tiles import Tile
+from mpp.selection.tiles import Tile, plan_tiles
 from mpp.shapes.objects import Objects
 
 Point = Sequence[float]
@@ -47,7 +46,7 @@ def evidence(result: Result, ax: Axes | None = None, at: Point | None = None) ->
 def terms(result: Result, ax: Axes | None = None, at: Point | None = None) -> Axes:
     """The terms of the object `at` (x, y), or of the best that would fit there, or else of all."""
     maps, tile, problem = _rebuilt(result, at)
-    objects, title = result.objects, ""
+    objects, title = result.shapes.objects, ""
     chosen = tile.core.holds(maps.to_scene(objects, maps.whole), margin=1)
     if at is not None:
         id, shape = _candidate(result, at)
@@ -66,7 +65,11 @@ def energy_terms(problem: Problem, objects: Objects, chosen: np.ndarray) -> dict
     Their sum is the energy with the object less the energy without it.
     """
     values: dict[str, np.ndarray] = {}
-    for text in _summands(ast.parse(f"({problem.model.unary}\n)", mode="eval").body):
+    if problem.model.process:
+        values["unary"] = problem.process.unary_energies(objects[chosen])
+    for text in (
+        () if values else _summands(ast.parse(f"({problem.model.unary}\n)", mode="eval").body)
+    ):
         values[text] = values.get(text, 0) + measure(problem.value("unary", text), objects[chosen])
     assert problem.scene
     near = chosen | Box(0, 0, *problem.scene.shape).holds(objects, problem.process.reach)
@@ -101,12 +104,20 @@ def _rebuilt(result: Result, at: Point | None) -> tuple[Maps, Tile, Problem]:
     tile = next((tile for tile in tiles if tile.core.holds(point, margin=1)[0]), None)
     if tile is None:
         raise InputError(f"{x:g},{y:g} lies outside {name_of(result)}. Give x and y in pixels.")
-    return maps, tile, build(maps.model, maps, tile.box)
+    return maps, tile, maps.problem(maps.model, tile.box)
 
 
 def _summands(node: ast.expr, negative: bool = False) -> Iterator[str]:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         yield from _summands(node.left, negative)
         yield from _summands(node.right, negative != isinstance(node.op, ast.Sub))
+    elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and _is_weighed_sum(node):
+        factor = ast.unparse(node.right)
+        yield from (f"{part} * {factor}" for part in _summands(node.left, negative))
     else:
         yield ("-" if negative else "") + ast.unparse(node)
+
+
+def _is_weighed_sum(product: ast.BinOp) -> bool:
+    """Whether it is a sum of many terms times one more, whose parts are then shown apart."""
+    return isinstance(product.right, ast.Call) and len(list(_summands(product.left))) > 2
