@@ -1,15 +1,14 @@
 """Our chain against librjmcmc on its two models: one thread, CPU seconds, median of the seeds.
 
-    python benchmarks/peer.py DATA [--peer COMMAND] [--corrected COMMAND] [--seeds 5]
+    python benchmarks/peer.py [DATA] [--peer COMMAND] [--corrected COMMAND] [--seeds 5]
 
-DATA holds saint-michel/ZTerrain_c3.tif. Each COMMAND is a driver of librjmcmc, as shipped or with
-its birth ratio corrected, that answers these with a line of JSON:
+DATA holds saint-michel/ZTerrain_c3.tif; without it, only the packings run. Each COMMAND is a driver
+of librjmcmc, as shipped or with its birth ratio corrected, that answers with a line of JSON:
 
     COMMAND packing SIDE STEPS T0 COOLING SEED                     {"energy", "seconds"}
     COMMAND buildings RAW WIDTH HEIGHT STEPS T0 COOLING SEED GOAL  {"energy", "seconds", "reached"}
 
 RAW holds the image as float32, row by row, and "reached" is when the energy first fell to GOAL.
-Without a command, the recorded figures are printed, and labelled as such.
 """
 
 import argparse
@@ -33,14 +32,6 @@ from mpp.sampler.moves import MOVES
 
 PACKINGS = {1: (10_000_000, 0.999999), 4: (2_000_000, 0.999995)}  # Side: steps, cooling.
 GOAL = -95_000
-RECORDED = {  # Energy and CPU seconds, from another run on a like machine.
-    ("peer", 1): (-355, 2.6),
-    ("peer", 4): (-2911, 3.8),
-    ("corrected", 1): (-370, 4.3),
-    ("corrected", 4): (-3420, 15.3),
-    ("peer", "buildings"): (-94_696, 29.2),
-    ("corrected", "buildings"): (-100_559, 34.4),
-}
 Figures = dict[str, Any]
 
 
@@ -101,24 +92,20 @@ def ask(command: list[Any], *arguments: Any) -> Figures:
 def report(name: str, runs: list[Figures], ours: list[Figures] | None = None) -> None:
     energy, seconds = (median(run[key] for run in runs) for key in ("energy", "seconds"))
     ratio = f"  {seconds / median(run['seconds'] for run in ours):5.1f}x ours" if ours else ""
-    print(f"  {name:<44} U = {energy:9.0f}  {seconds:6.2f} s{ratio}", flush=True)
+    print(f"  {name:<44} U = {energy:9.0f}  {seconds:6.3f} s{ratio}", flush=True)
 
 
-def compare(
-    model: Any, ours: Any, arguments: Any, peers: dict[str, str | None], seeds: range
-) -> None:
+def compare(model: Any, ours: Any, arguments: Any, peers: dict[str, str], seeds: range) -> None:
     """Seed by seed in turn, so that a change in the machine's speed hits all alike."""
     runs: dict[str, list[Figures]] = {name: [] for name in ("mpp", *peers)}
     for seed in seeds:
         runs["mpp"].append(ours(seed))
         for name, command in peers.items():
-            if command:
-                runs[name].append(ask(shlex.split(command), *arguments(seed)))
+            runs[name].append(ask(shlex.split(command), *arguments(seed)))
     report("mpp", runs["mpp"])
     for name in peers:
-        recorded = [dict(zip(("energy", "seconds"), RECORDED[name, model], strict=True))]
-        report(name if runs[name] else f"{name} (recorded)", runs[name] or recorded, runs["mpp"])
-        if runs[name] and model == "buildings":
+        report(name, runs[name], runs["mpp"])
+        if model == "buildings":
             until = [run | {"seconds": run["reached"] or run["seconds"]} for run in runs[name]]
             report(f"{name}, until {GOAL} or its end", until, runs["mpp"])
 
@@ -127,12 +114,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("data", type=Path)
+    parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--peer")
     parser.add_argument("--corrected")
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
-    peers, seeds = {"peer": args.peer, "corrected": args.corrected}, range(1, args.seeds + 1)
+    peers = {name: command for name in ("peer", "corrected") if (command := vars(args)[name])}
+    seeds = range(1, args.seeds + 1)
 
     pack(1, 0, 0, 0.5)
     for side, (steps, cooling) in PACKINGS.items():
@@ -145,6 +133,8 @@ def main() -> None:
             seeds,
         )
 
+    if not args.data:
+        return
     image = args.data / "saint-michel" / "ZTerrain_c3.tif"
     heights = tifffile.imread(image).astype("<f4")
     reach_goal(heights, 0, steps=0)

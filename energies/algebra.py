@@ -40,7 +40,7 @@ def binary(cls: Class) -> Class:
 
 def as_term(value: Term | float) -> Term:
     if isinstance(value, Real):
-        return Constant(float(value))
+        return ConstantTerm(float(value))
     if not hasattr(value, "arity"):
         raise InputError(f"A {type(value).__name__} is not an energy: use a term or a number.")
     return value
@@ -48,7 +48,7 @@ def as_term(value: Term | float) -> Term:
 
 def constant(value: float) -> Term:
     """The same energy for every object, or for every pair however far apart."""
-    return Constant(float(value))
+    return ConstantTerm(float(value))
 
 
 def _term(cls: Class, **defaults: Callable[..., Any]) -> Class:
@@ -75,7 +75,7 @@ def _combine(node: Callable[[Term, Term], Term], left: Term, right: Term) -> Ter
             "A unary energy (of one object) and a binary one (of a pair) cannot be combined: "
             "give the first as `unary` and the second as `binary`."
         )
-    if node is Product and isinstance(right, Constant):
+    if node is Product and isinstance(right, ConstantTerm):
         left, right = right, left
     return node(left, right)
 
@@ -98,7 +98,13 @@ _OPERATORS = {
 
 
 def _node(operation: Callable[[Any, Any], Any]) -> Callable[[Class], Class]:
-    """Make a term of `left` and `right`, whose value for far pairs is `operation` of theirs."""
+    """A decorator that makes a term whose value is `operation` of its `left` and `right`."""
+
+    def unary(self: Term, shape: Body) -> float:
+        return operation(self.left.unary(shape), self.right.unary(shape))
+
+    def binary(self: Term, first: Body, second: Body) -> float:
+        return operation(self.left.binary(first, second), self.right.binary(first, second))
 
     def far(self: Term) -> float:
         with np.errstate(all="ignore"):
@@ -106,6 +112,8 @@ def _node(operation: Callable[[Any, Any], Any]) -> Callable[[Class], Class]:
 
     return lambda cls: _term(
         cls,
+        unary=inlined(unary),
+        binary=inlined(binary),
         far=far,
         arity=lambda self: self.left.arity() or self.right.arity(),
         reach=lambda self: max(self.left.reach(), self.right.reach()),
@@ -123,7 +131,7 @@ def _span(left: Bounds, right: Bounds) -> Bounds:
 
 
 @_term
-class Constant(NamedTuple):
+class ConstantTerm(NamedTuple):
     value: float
 
     def unary(self, shape: Body) -> float:
@@ -147,12 +155,6 @@ class Sum(NamedTuple):
     left: Term
     right: Term
 
-    def unary(self, shape: Body) -> float:
-        return self.left.unary(shape) + self.right.unary(shape)
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.left.binary(first, second) + self.right.binary(first, second)
-
     def bounds(self) -> Bounds:
         (a, b), (c, d) = self.left.bounds(), self.right.bounds()
         return a + c, b + d
@@ -162,12 +164,6 @@ class Sum(NamedTuple):
 class Difference(NamedTuple):
     left: Term
     right: Term
-
-    def unary(self, shape: Body) -> float:
-        return self.left.unary(shape) - self.right.unary(shape)
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.left.binary(first, second) - self.right.binary(first, second)
 
     def bounds(self) -> Bounds:
         (a, b), (c, d) = self.left.bounds(), self.right.bounds()
@@ -198,12 +194,6 @@ class Quotient(NamedTuple):
     left: Term
     right: Term
 
-    def unary(self, shape: Body) -> float:
-        return self.left.unary(shape) / self.right.unary(shape)
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.left.binary(first, second) / self.right.binary(first, second)
-
     def bounds(self) -> Bounds:
         low, high = self.right.bounds()
         return UNBOUNDED if low <= 0 <= high else _span(self.left.bounds(), (1 / high, 1 / low))
@@ -215,12 +205,6 @@ class Remainder(NamedTuple):
 
     left: Term
     right: Term
-
-    def unary(self, shape: Body) -> float:
-        return self.left.unary(shape) % self.right.unary(shape)
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.left.binary(first, second) % self.right.binary(first, second)
 
     def bounds(self) -> Bounds:
         low, high = self.right.bounds()

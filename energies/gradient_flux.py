@@ -45,7 +45,7 @@ def flux(image: Scene | np.ndarray, sigma: float = 1.0) -> Term:
 
 
 def gradient(scene: Scene, sigma: float) -> tuple[np.ndarray, np.ndarray]:
-    """Along x and along y, scaled so that a ramp of slope 1 gives exactly 1."""
+    """The slopes along x and along y, scaled so that a ramp of slope 1 gives exactly 1."""
     from scipy.ndimage import correlate1d
 
     k = np.arange(-int(3 * sigma), int(3 * sigma) + 1)

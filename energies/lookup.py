@@ -6,7 +6,7 @@ from mpp.core.compiling import inlined
 
 
 def as_field(*channels: np.ndarray) -> np.ndarray:
-    """Interleave maps of one shape, so that a point's values share a cache line."""
+    """A field of these maps, interleaved so that a point's values share a cache line."""
     return np.stack(channels, axis=-1, dtype=np.float32)
 
 

@@ -1,4 +1,4 @@
-"""Binary terms: how two objects feel about each other."""
+"""Binary terms: the interactions of two objects."""
 
 import math
 from typing import NamedTuple

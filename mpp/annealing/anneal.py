@@ -38,13 +38,15 @@ def anneal(
     fixed: Objects | None = None,
     cached: bool = True,
 ) -> Run:
-    """Search for the objects of least energy or, with a constant schedule, sample the process.
+    """A run that seeks the least energy or, with a constant schedule, samples the process.
 
     steps      by default 20,000 for each object that the reference expects
     stop       the run ends early as soon as one of these is true of it
     observers  are shown the run between chunks of steps, and do not change it
     start      the first objects; by default none
     fixed      objects that act on the others but are neither changed nor returned
+
+    A count that runs away raises InputError.
     """
     planned = int(STEPS_PER_OBJECT * max(process.mean_count, 1) if steps is None else steps)
     if planned < 0:

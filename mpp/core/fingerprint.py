@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Iterable
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,8 @@ class Fingerprint:
             self._value(tuple(sorted(value, key=repr)))
         elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | None):
             self._hash.update(f"{value!r},".encode())
+        elif isinstance(value, BuiltinFunctionType | np.ufunc):
+            self._hash.update(value.__name__.encode())
         elif hasattr(value, "__wrapped__"):
             self._value(value.__wrapped__)
 

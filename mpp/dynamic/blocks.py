@@ -63,7 +63,7 @@ def _lay_out(storage: Storage, parents: dict[int, list[int]], sizes: dict[int, i
 
 @inlined
 def tabulate(graph: Graph, block: int, trial: np.ndarray) -> bool:
-    """Compute the laws of a block. False if its constraints leave it no assignment.
+    """Whether a block's constraints leave it an assignment. It computes the block's laws.
 
     A law has a row for each assignment of its scope. A row holds the running sums of the values'
     probabilities, except that the last, always 1, gives way to the log of the row's weight.

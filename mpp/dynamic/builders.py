@@ -23,7 +23,7 @@ def ising(
     copies: int = 1,
     seed: int = 0,
 ) -> Sampler:
-    """μ(s) ∝ exp(Σ J s_i s_j + Σ h s_i), where the values 0 and 1 stand for spins −1 and +1.
+    """A sampler of exp(Σ J s_i s_j + Σ h s_i). The values 0 and 1 stand for spins −1 and +1.
 
     J  `coupling`, one number or one for each edge
     h  `field`, one number or one for each of the `count` vertices
@@ -39,7 +39,7 @@ def ising(
 def hard_core(
     count: int, edges: ArrayLike, fugacity: ArrayLike, *, copies: int = 1, seed: int = 0
 ) -> Sampler:
-    """μ(x) ∝ Π λ^x_i, over the x in which no edge has a 1 at both ends.
+    """A sampler of Π λ^x_i, over the x in which no edge has a 1 at both ends.
 
     λ  `fugacity`, one number or one for each of the `count` vertices
     """

@@ -24,7 +24,7 @@ DRAWS_EACH = 30  # the loop's budget, for each candidate and copy
 BATCH = 2000  # candidates drawn at once, to share the cost of a call and bound the memory
 
 
-class Tally(NamedTuple):
+class Frequencies(NamedTuple):
     """For each candidate, how many copies hold it; for each copy, how many candidates it holds."""
 
     hits: np.ndarray
@@ -47,8 +47,8 @@ class Clusters:
         touched[self.labels[candidates]] = True
         return np.flatnonzero(touched[self.labels])
 
-    def tally(self, members: np.ndarray, clamps: Sequence[Clamp] = ()) -> Tally:
-        """Sample `members`, the rising positions of whole clusters, under the clamps."""
+    def tally(self, members: np.ndarray, clamps: Sequence[Clamp] = ()) -> Frequencies:
+        """The frequencies of `members`, the rising positions of whole clusters, under clamps."""
         hits, approximate = np.zeros(len(members), int), np.zeros(len(members), bool)
         counts = np.zeros(self.copies, int)
         for batch in self._batches(members):
@@ -56,7 +56,7 @@ class Clusters:
                 places = np.searchsorted(members, part)
                 hits[places], approximate[places] = present.sum(axis=0), not exact
                 counts += present.sum(axis=1)
-        return Tally(hits, approximate, counts)
+        return Frequencies(hits, approximate, counts)
 
     def _batches(self, members: np.ndarray) -> list[np.ndarray]:
         labels = self.labels[members]
@@ -94,7 +94,7 @@ class Clusters:
         return narrow, sampler.sample()
 
     def _several_blocks(self, label: int, field: Field, clamps: list[Clamp]) -> np.ndarray | None:
-        """Take the clamps as updates: of the copies kept from last time, if those lead here."""
+        """Exact samples of a wide cluster, or None. New clamps update those of the last call."""
         kept = self._chained.pop(label, None)
         with contextlib.suppress(TooWide, BudgetSpent):
             if kept is None or kept.clamps != clamps[: len(kept.clamps)]:

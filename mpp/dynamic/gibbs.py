@@ -50,7 +50,7 @@ def _chain(
 
 @inlined
 def _choose(rows: tuple, centre: int, block: np.ndarray, random: Random) -> int:
-    """Fill `block` with the centre and a random few of its neighbours, blind to the state."""
+    """The size of `block`, filled with the centre and random neighbours, whatever their state."""
     starts, neighbours, _ = rows
     block[0], size = centre, 1
     for link in range(starts[centre], starts[centre + 1]):

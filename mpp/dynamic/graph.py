@@ -79,7 +79,7 @@ def locate(graph: Graph, factor: Record, values: np.ndarray) -> int:
 
 @inlined
 def advance(graph: Graph, factor: Record, trial: np.ndarray, held: int) -> bool:
-    """Step `trial` to the scope's next assignment, like an odometer; False once back at zeros.
+    """Whether the scope has a next assignment. `trial` steps to it, or else back to zeros.
 
     Variables queued in round `held` keep their values.
     """

@@ -24,9 +24,9 @@ from mpp.dynamic.graph import NONE, Graph, Record, advance, compiled_once, locat
 
 @compiled_once
 def prepare(graph: Graph, changed: np.ndarray, trial: np.ndarray, now: int) -> tuple[int, int]:
-    """Tabulate the blocks of the `changed` variables, and list them at the start of `changed`.
+    """How many blocks and variables have `changed`; no variables if a block is infeasible.
 
-    Returns how many blocks and variables they are; no variables if a block is infeasible.
+    It tabulates those blocks, and lists them at the start of `changed`.
     """
     blocks = members = 0
     member = _enqueue_all(graph, changed, now)
@@ -51,10 +51,10 @@ def resample(
     now: int,
     budget: int,
 ) -> tuple[int, int, bool]:
-    """Run the loop on each copy from R = `blocks`, until one has made `budget` draws.
+    """The last round, the draws made and whether all copies finished, from R = `blocks`.
 
-    Returns the last round, the draws made and whether all copies finished. If not, the unfinished
-    R is the variables queued in the last round.
+    It stops once one copy has made `budget` draws. The unfinished R is then the variables queued in
+    the last round.
     """
     draws = 0
     for copy in range(len(copies)):
@@ -77,7 +77,7 @@ def resample(
 
 @inlined
 def _enqueue(graph: Graph, queue: int, index: int, now: int) -> int:
-    """Put a variable's block at the front of the queue, which reverses it to the order of draws."""
+    """The queue with a variable's block at its front, reversed to the order of draws."""
     if graph.variables[index].stamp != now:
         member = graph.variables[index].block
         while member != NONE:
@@ -97,7 +97,7 @@ def _enqueue_all(graph: Graph, indices: np.ndarray, now: int) -> int:
 
 @inlined
 def _touched(graph: Graph, queue: int, values: np.ndarray, trial: np.ndarray, now: int) -> int:
-    """Queue E, each constraint with its κ."""
+    """The queue of E, each constraint with its κ."""
     touched = NONE
     while queue != NONE:
         slot = graph.variables[queue].slot
@@ -153,7 +153,7 @@ def _possible(graph: Graph, constraint: Record, trial: np.ndarray, now: int) -> 
 
 @inlined
 def _failed(graph: Graph, touched: int, values: np.ndarray, seed: int, now: int) -> int:
-    """Test E, and queue the next round's R."""
+    """The queue of the next round's R: the scopes of the constraints of E that fail."""
     queue = NONE
     while touched != NONE:
         constraint = graph.constraints[touched]

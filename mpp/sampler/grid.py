@@ -29,13 +29,13 @@ class Grid(NamedTuple):
     slack: float  # Covers the rounding to float32.
 
     def cell(self, x: float, y: float) -> tuple[int, int]:
-        """The outer cells extend for ever."""
+        """The row and column of a point's cell. The outer cells extend for ever."""
         row = min(max(0.0, (y - self.top) * self.per_length), self.filled.shape[0] - 1.0)
         column = min(max(0.0, (x - self.left) * self.per_length), self.filled.shape[1] - 1.0)
         return int(row), int(column)
 
     def insert(self, i: int, x: float, y: float, radius: float) -> int:
-        """List an object, and return the room left in its cell."""
+        """The room left in the object's cell, once it is listed there."""
         row, column = self.cell(x, y)
         used = self.filled[index(row), index(column)]
         circles, slot = self.blocks[index(row), index(column), index(used >> 4)], used & 15

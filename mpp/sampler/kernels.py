@@ -26,7 +26,7 @@ from mpp.shapes.families import Shape
 SELECTION_SIZE = 4096
 # Objects that die and are born, the parameters of each of those, and the length of (θ, w).
 Sizes = tuple[int, int, int, int, int]
-SIDE = record(objects="i8", kind="i8", local="i8", each="i8", dimension="i8", selection_ratio="f8")
+MOVE = record(objects="i8", kind="i8", local="i8", each="i8", dimension="i8", selection_ratio="f8")
 
 # One of each built-in part that the default moves use, so that all their mixes share one compile.
 _TRANSFORMS = (
@@ -71,53 +71,53 @@ class Kernel:
 
 @part
 class Proposer(NamedTuple):
-    """Kernels as tables. Side s has its reverse at s ^ 1 and its transform at s >> 1."""
+    """Kernels as tables. Move m has its reverse at m ^ 1, and its transform at m >> 1."""
 
-    sides: np.ndarray
-    selection: np.ndarray  # Lists each side in proportion to its probability.
+    moves: np.ndarray
+    selection: np.ndarray  # Lists each move in proportion to its probability.
     views: DispatchTable
     variates: DispatchTable
     transforms: DispatchTable
     source: np.ndarray  # Scratch for (θ, w), and
     target: np.ndarray  # for (θ′, w′).
 
-    def side_of(self, u: float) -> int:
+    def move_of(self, u: float) -> int:
         return self.selection[index(int(u * len(self.selection)))]
 
-    def sizes(self, side: int) -> Sizes:
-        old, new = self.sides[index(side)], self.sides[index(side ^ 1)]
+    def sizes(self, move: int) -> Sizes:
+        old, new = self.moves[index(move)], self.moves[index(move ^ 1)]
         return old.objects, new.objects, old.each, new.each, old.dimension
 
     def propose(
-        self, side: int, sizes: Sizes, store: Store, reference: Reference, random: Random
+        self, move: int, sizes: Sizes, store: Store, reference: Reference, random: Random
     ) -> float:
         """The Green ratio of a change, which it stages in the store; 0 if it is impossible.
 
             R = π(X′)/π(X) · q′ J′ φ′(w′) / (q J φ(w)) · |det ∂(θ′, w′)/∂(θ, w)|
 
-        q, J and φ belong to the side taken: its probability, that of its view's choice and its
+        q, J and φ belong to the move taken: its probability, that of its view's choice and its
         variate's density. Primes mark the way back. R is a product and not a sum of logarithms,
         which would cost more than the rest of a cheap step; its factors are of modest size.
         """
-        back, state = side ^ 1, store.state[0]
-        old, new = self.sides[index(side)], self.sides[index(back)]
+        back, state = move ^ 1, store.state[0]
+        old, new = self.moves[index(move)], self.moves[index(back)]
         deaths, births, old_each, new_each, size = sizes
         store.begin()
-        there = call(self.views, side, "pick", (store, random)) if deaths else 1.0
-        if not there:
+        forth = call(self.views, move, "pick", (store, random)) if deaths else 1.0
+        if not forth:
             return 0.0
         source, target = span(self.source, 0, size), span(self.target, 0, size)
         for k in range(deaths):
             _read(store.rows[index(state.dead[index(k)])], old, source, k * old_each, old_each)
         drawn = span(source, deaths * old_each, size)
         if len(drawn):
-            call(self.variates, side, "draw", (random, drawn))
-            there *= call(self.variates, side, "density", (drawn,))
+            call(self.variates, move, "draw", (random, drawn))
+            forth *= call(self.variates, move, "density", (drawn,))
 
-        if side & 1:
-            call(self.transforms, side >> 1, "inverse", (source, target))
+        if move & 1:
+            call(self.transforms, move >> 1, "inverse", (source, target))
         else:
-            call(self.transforms, side >> 1, "apply", (source, target))
+            call(self.transforms, move >> 1, "apply", (source, target))
         left_over = span(target, births * new_each, size)
         ratio = call(self.variates, back, "density", (left_over,)) if len(left_over) else 1.0
         if not ratio:
@@ -127,8 +127,8 @@ class Proposer(NamedTuple):
             if not _write(born, new, target, k * new_each, new_each, reference, store.forms):
                 return 0.0
         state.births = births
-        point = target if side & 1 else source
-        jacobian = call(self.transforms, side >> 1, "abs_jacobian", (point,))
+        point = target if move & 1 else source
+        jacobian = call(self.transforms, move >> 1, "abs_jacobian", (point,))
         ratio *= old.selection_ratio
         if births:
             ratio *= call(self.views, back, "pick_back", (store,))
@@ -138,13 +138,13 @@ class Proposer(NamedTuple):
         if gained:
             ratio *= reference.growth(new.kind, store.counts[index(new.kind)], gained)
         if lost:
-            there *= reference.growth(old.kind, store.counts[index(old.kind)] - lost, lost)
-        return ratio / (there * jacobian) if side & 1 else ratio * jacobian / there
+            forth *= reference.growth(old.kind, store.counts[index(old.kind)] - lost, lost)
+        return ratio / (forth * jacobian) if move & 1 else ratio * jacobian / forth
 
 
 @inlined
-def _read(row: Any, side: Any, vector: np.ndarray, at: int, each: int) -> None:
-    cos, sin = (row.cos, row.sin) if side.local else (1.0, 0.0)
+def _read(row: Any, move: Any, vector: np.ndarray, at: int, each: int) -> None:
+    cos, sin = (row.cos, row.sin) if move.local else (1.0, 0.0)
     vector[index(at)] = row.x * cos + row.y * sin
     vector[index(at + 1)] = row.y * cos - row.x * sin
     vector[index(at + 2)] = row.a
@@ -157,7 +157,7 @@ def _read(row: Any, side: Any, vector: np.ndarray, at: int, each: int) -> None:
 @inlined
 def _write(
     row: Any,
-    side: Any,
+    move: Any,
     vector: np.ndarray,
     at: int,
     each: int,
@@ -169,13 +169,13 @@ def _write(
     if each > 3:
         b, angle = vector[index(at + 3)], vector[index(at + 4)]
         angle -= 2 * math.pi * np.floor(angle / (2 * math.pi))
-        allowed = reference.allows(side.kind, a, b)
+        allowed = reference.allows(move.kind, a, b)
     else:
-        b, angle, allowed = a, 0.0, reference.allows_radius(side.kind, a)
+        b, angle, allowed = a, 0.0, reference.allows_radius(move.kind, a)
     if not allowed:
         return False
-    write_body(row, make_body(x, y, a, b, angle, side.kind, forms))
-    if side.local:
+    write_body(row, make_body(x, y, a, b, angle, move.kind, forms))
+    if move.local:
         row.x, row.y = x * row.cos - y * row.sin, x * row.sin + y * row.cos
     return reference.holds(row.x, row.y)
 
@@ -192,31 +192,31 @@ def proposer_of(kernels: Sequence[Kernel], shapes: Sequence[Shape]) -> Proposer:
         raise InputError("A chain needs at least one kernel.")
     shares = np.array([k.weight * q for k in kernels for q in (k.forward, 1 - k.forward)])
     entries = np.maximum(1, np.round(SELECTION_SIZE * shares / shares.sum())).astype(int)
-    sides = np.array([side for kernel in kernels for side in _sides(kernel, shapes)], dtype=SIDE)
-    sides["selection_ratio"] = entries[np.arange(len(sides)) ^ 1] / entries
+    moves = np.array([move for kernel in kernels for move in _moves(kernel, shapes)], dtype=MOVE)
+    moves["selection_ratio"] = entries[np.arange(len(moves)) ^ 1] / entries
     views, variates, transforms = ((), (), ()) if only_births_and_deaths(kernels) else _BUILT_IN
     return Proposer(
-        sides,
-        np.repeat(np.arange(len(sides), dtype=np.int16), entries),
+        moves,
+        np.repeat(np.arange(len(moves), dtype=np.int16), entries),
         DispatchTable([view for k in kernels for view in (k.view0, k.view1)], views),
         DispatchTable([each for k in kernels for each in (k.variate0, k.variate1)], variates),
         DispatchTable([kernel.transform for kernel in kernels], transforms),
-        *np.zeros((2, sides["dimension"].max())),
+        *np.zeros((2, moves["dimension"].max())),
     )
 
 
-def _sides(kernel: Kernel, shapes: Sequence[Shape]) -> list[tuple[Any, ...]]:
-    sides = []
+def _moves(kernel: Kernel, shapes: Sequence[Shape]) -> list[tuple[Any, ...]]:
+    moves = []
     for view, variate in (kernel.view0, kernel.variate0), (kernel.view1, kernel.variate1):
         if not (0 <= view.kind < len(shapes) and 0 <= view.objects <= MOST_CHANGED):
             raise InputError(f"{view} must pick 0 to {MOST_CHANGED} objects of a shape in use.")
         each = shapes[view.kind].dimension
         dimension = view.objects * each + variate.dimension
-        sides.append((view.objects, view.kind, view.local, each, dimension, 1.0))
-    before, after = sides[0][4], sides[1][4]
+        moves.append((view.objects, view.kind, view.local, each, dimension, 1.0))
+    before, after = moves[0][4], moves[1][4]
     if not before == after == getattr(kernel.transform, "dimension", after):
         raise InputError(
             f"{kernel.name} maps {before} numbers to {after}: both sides, and the transform, "
             "need the same dimension."
         )
-    return sides
+    return moves

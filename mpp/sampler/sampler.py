@@ -88,33 +88,33 @@ def _advance(
     object. Its length is part of its type, so the compiler knows every size and unrolls the step.
     """
     parts = store, energy, proposer, reference, rule, random
-    coming = proposer.side_of(random.peek())
+    coming = proposer.move_of(random.peek())
     for step in range(len(temperatures)):
         random.next_step()
         # A step ahead, so that the processor knows its way as soon as it gets here.
-        side, coming = coming, proposer.side_of(random.peek())
-        tally[index(side >> 1), 0] += 1
+        move, coming = coming, proposer.move_of(random.peek())
+        tally[index(move >> 1), 0] += 1
         if parameters is None:
-            change = _attempt(parts, side, proposer.sizes(side), temperatures[step])
+            change = _attempt(parts, move, proposer.sizes(move), temperatures[step])
         else:
             n = len(parameters)
-            if side & 1:
+            if move & 1:
                 change = _attempt(parts, 1, (1, 0, n, n, n), temperatures[step])
             else:
                 change = _attempt(parts, 0, (0, 1, n, n, n), temperatures[step])
         if math.isfinite(change):
             energy.commit(store, change)
-            tally[index(side >> 1), 1] += 1
+            tally[index(move >> 1), 1] += 1
             if store.state[0].must_grow:
                 return step + 1
     return len(temperatures)
 
 
 @inlined
-def _attempt(parts: tuple, side: int, sizes: Sizes, temperature: float) -> float:
+def _attempt(parts: tuple, move: int, sizes: Sizes, temperature: float) -> float:
     """ΔU of a proposed change if the rule accepts it, or else ∞."""
     store, energy, proposer, reference, rule, random = parts
-    ratio = proposer.propose(side, sizes, store, reference, random)
+    ratio = proposer.propose(move, sizes, store, reference, random)
     if not ratio > 0:
         return math.inf
     budget = call(rule, 0, "budget", (random.uniform(), ratio, temperature))

@@ -61,7 +61,7 @@ class Step(NamedTuple):
 
 
 @part
-class Raster(NamedTuple):
+class RasterVariate(NamedTuple):
     """See `raster`."""
 
     dimension: int
@@ -136,7 +136,7 @@ def step(*sharpness: float) -> Step:
     return Step(np.array(sharpness, dtype=float))
 
 
-def raster(weights: np.ndarray, dimension: int = 0) -> Raster:
+def raster(weights: np.ndarray, dimension: int = 0) -> RasterVariate:
     """A law on the unit cube that is constant on each cell of a map, in proportion to its weight.
 
     The first coordinate runs along the map's last axis, so an image gives (x, y). Coordinates
@@ -150,7 +150,9 @@ def raster(weights: np.ndarray, dimension: int = 0) -> Raster:
     support = np.flatnonzero(shares)
     sides = np.array(weights.shape[::-1])
     dimension = max(dimension, weights.ndim)
-    return Raster(dimension, sides, shares * shares.size, support, np.cumsum(shares[support]))
+    return RasterVariate(
+        dimension, sides, shares * shares.size, support, np.cumsum(shares[support])
+    )
 
 
 def transformed(variate: Variate, transform: Any) -> Transformed:

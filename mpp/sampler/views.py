@@ -82,7 +82,7 @@ class NeighbourView(NamedTuple):
 
 @called
 def _neighbours(view: NeighbourView, store: Store, i: int) -> int:
-    """Count the neighbours of row i that are not dying, and leave them in `store.links`."""
+    """How many neighbours of row i are not dying. It leaves them in `store.links`."""
     state = store.state[0]
     count = store.link(view, view.gap, i, 0.0, math.inf, ALL)
     state.links = 0

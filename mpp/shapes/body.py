@@ -75,7 +75,7 @@ class Body(NamedTuple):
         return x, y, along * self.cos - across * self.sin, along * self.sin + across * self.cos
 
     def inner(self, k: int, count: int) -> tuple[float, float]:
-        """Seeds of a sunflower."""
+        """Point k of `count` spread evenly over the inside, each a golden angle past the last."""
         table, turns = self.form()["outline"], k * GOLDEN_SHARE
         row = np.uint64(int((turns - int(turns)) * OUTLINE_POINTS))
         scale = math.sqrt((k + 0.5) * (1 / count))

@@ -69,7 +69,7 @@ class Shape:
 
     @cached_property
     def radius(self) -> float:
-        """No object of this shape has a larger bounding circle."""
+        """The radius of the largest bounding circle that the limits allow."""
         a, low, high = self._slices
         widest = np.where(high > low, high, 0).max(axis=0)
         return 1.001 * float(self.form.radius(a[widest > 0], widest[widest > 0]).max())

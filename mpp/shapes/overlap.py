@@ -59,7 +59,7 @@ def _segment(radius: float, foot: float, squared_distance: float) -> float:
 
 @called
 def shared_area(first: Any, second: Any) -> float:
-    """Measures one body in the frame where the other is its unit form."""
+    """The shared area, measured in the frame where one body is its unit form."""
     frame, other = (first, second) if _comes_first(first, second) else (second, first)
     u, v = frame.unplace(other.x, other.y)
     cos = other.cos * frame.cos + other.sin * frame.sin
@@ -81,7 +81,7 @@ def shared_area(first: Any, second: Any) -> float:
 
 @inlined
 def _comes_first(first: Any, second: Any) -> bool:
-    """An order that ignores the order of the arguments: round, then large, comes first."""
+    """Whether the first is the rounder, or else the larger; so the result is symmetric."""
     return (first.form()["round"], first.a * first.b, first.x, first.y, first.angle) >= (
         (second.form()["round"], second.a * second.b, second.x, second.y, second.angle)
     )
@@ -96,9 +96,10 @@ def _corner(form: Any, k: int, affine: Affine) -> tuple[float, float]:
 
 @inlined
 def _within_disc(form: Any, affine: Affine) -> float:
-    """Green's theorem: an edge adds a triangle inside the unit disc, and a sector outside.
+    """The area of a mapped polygon within the unit disc, by Green's theorem.
 
-    The sectors' angles are summed as a product of complex numbers, so one arctangent serves.
+    An edge adds a triangle inside the disc, and a sector outside. The sectors' angles are summed as
+    a product of complex numbers, so one arctangent serves.
     """
     triangles, turn = 0.0, (1.0, 0.0, 0)
     x, y = _corner(form, 0, affine)
@@ -130,7 +131,7 @@ def _within_disc(form: Any, affine: Affine) -> float:
 
 @inlined
 def _turned(turn: tuple[float, float, int], dot: float, cross: float) -> tuple[float, float, int]:
-    """Add the angle atan2(cross, dot) to one held as a complex number and whole laps."""
+    """`turn`, an angle held as a complex number and whole laps, plus atan2(cross, dot)."""
     real, imaginary, laps = turn
     scale = 1 / (abs(dot) + abs(cross))
     dot, cross = dot * scale, cross * scale
@@ -142,9 +143,10 @@ def _turned(turn: tuple[float, float, int], dot: float, cross: float) -> tuple[f
 
 @inlined
 def _within_polygon(frame: Any, form: Any, affine: Affine) -> float:
-    """A polygon is the signed sum of the strips under its edges, so two share that of the pairs.
+    """The area of a mapped polygon within the polygon `frame`.
 
-    No case is special: the sum is continuous where edges touch or coincide.
+    Each is a signed sum of the strips under its edges, so they share the signed sum over pairs of
+    strips. No case is special: that sum is continuous where edges touch or coincide.
     """
     area, corners = 0.0, frame["corners"]
     x0, y0 = _corner(form, 0, affine)

@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 
 import chains
 import numpy as np
@@ -9,6 +10,7 @@ import mpp
 from energies import area, intersection_area, strauss
 from mpp.core.errors import InputError
 from mpp.sampler.acceptance import RULES
+from mpp.sampler.sampler import _advance
 from mpp.shapes.body import body_of
 from mpp.shapes.forms import records
 
@@ -59,6 +61,33 @@ def test_early_rejection_changes_no_decision(rule):
     assert np.array_equal(early.objects.rows, full.objects.rows)
     assert np.array_equal(tally, full_tally)
     assert 0 < tally[:, 1].sum() < 30_000
+
+
+def test_the_unrolled_chain_takes_the_steps_of_the_general_one(monkeypatch):
+    process = mpp.Process(chains.SHAPES["circle"], (20, 30), mpp.Poisson(99), -1, strauss(2))
+    runs = [mpp.anneal(process, steps=50_000, kernels=chains.only(process, birth=1))]
+    for module in "sampler", "kernels":
+        monkeypatch.setattr(f"mpp.sampler.{module}.only_births_and_deaths", lambda _: False)
+    runs.append(mpp.anneal(process, steps=50_000, kernels=chains.only(process, birth=1)))
+    assert len(runs[0]) > 50
+    assert runs[0].objects.rows == pytest.approx(runs[1].objects.rows)
+    assert runs[0].acceptance == runs[1].acceptance
+
+
+def test_a_new_energy_reuses_the_chain():
+    sampled(process_with(), 10)
+    chains_compiled = len(_advance._programs)
+    sampled(mpp.Process(chains.SHAPES["ellipse"], (9, 9), mpp.Poisson(5), area() / 7), 10)
+    assert len(_advance._programs) == chains_compiled
+
+
+def test_a_pickled_configuration_goes_on_alike():
+    original, _ = sampled(process_with(), 5000)
+    copy = pickle.loads(pickle.dumps(original))
+    assert copy.terms.pair.address != original.terms.pair.address
+    for each in original, copy:
+        mpp.Sampler(each.process)(each, 2.0, 5000)
+    assert np.array_equal(copy.objects.rows, original.objects.rows)
 
 
 def test_a_crowd_in_one_cell_loses_no_object():

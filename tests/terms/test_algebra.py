@@ -55,6 +55,11 @@ def test_a_weight_of_zero_switches_a_hard_term_off():
     assert (hard_core(9) * 0).binary(FIRST, SECOND) == 0
 
 
+def test_an_infinite_weight_acts_only_where_its_term_does():
+    energies = [(math.inf * strauss(reach)).binary(FIRST, SECOND) for reach in (0, 9)]
+    assert energies == [0, math.inf]
+
+
 @pytest.mark.parametrize("combine", OPERATORS)
 def test_unary_and_binary_do_not_mix(combine):
     with pytest.raises(InputError, match="cannot be combined"):
