@@ -35,7 +35,10 @@ def _is_noise(band: np.ndarray) -> bool:
     if np.abs(rest).max() < 1e-4 * span:
         return True
     deviations = []
-    blocky = whole and span < 256 and _is_blocky(values)  # JPEG rounds noise to flat blocks.
+    # JPEG rounds noise to flat blocks.
+    blocky = (
+        whole and span < 256 and values.mean() > 0.5 and _is_blocky(values) and _is_blocky(values.T)
+    )
     if blocky and np.abs(list(_halved(rest))[:3][-1]).max() < JPEG_LEVELS:
         return True
     for level in _halved(rest):
