@@ -49,7 +49,7 @@ def main() -> None:
     for name, pvalue in checks(parser.parse_args().seed):
         print(f"{min(pvalue, 1):.4f}  {name}", flush=True)
         least = min(least, pvalue)
-    sys.exit(least < 1e-4)
+    sys.exit(int(least < 1e-4))
 
 
 if __name__ == "__main__":

@@ -85,6 +85,8 @@ def _words(value: Any, owner: str) -> Iterator[int]:
         yield from (value.ctypes.data, *value.shape, *value.strides)
     elif isinstance(value, float | np.floating):
         yield int(np.float64(value).view(np.int64))
+    elif isinstance(value, complex):
+        yield from _words((value.real, value.imag), owner)
     elif isinstance(value, int | np.integer | np.bool_):
         yield (int(value) + 2**63) % 2**64 - 2**63
     else:
@@ -102,6 +104,9 @@ def _load(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
         shape, strides = ([next(words) for _ in range(kind.ndim)] for _ in range(2))
         populate_array(array, data, shape, strides, context.get_abi_sizeof(element), None)
         return array._getvalue()
+    if isinstance(kind, types.Complex):
+        halves = [_load(context, builder, kind.underlying_float, words) for _ in range(2)]
+        return cgutils.make_anonymous_struct(builder, halves)
     if isinstance(kind, types.Float):
         number = builder.bitcast(next(words), context.get_value_type(types.float64))
         return context.cast(builder, number, types.float64, kind)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 import mpp
@@ -115,6 +116,22 @@ def test_a_term_may_print_raise_and_call_with_keywords(capsys):
     assert capsys.readouterr().out == "2.0\n"
     with pytest.raises(OverflowError, match="too large"):
         measure(Talkative(1.0), DISC)
+
+
+@unary
+class Fields(NamedTuple):
+    numbers: tuple
+    column: np.ndarray
+
+    def unary(self, shape):
+        flag, count, single, point = self.numbers
+        return flag + count + single + point.imag + self.column[1]
+
+
+def test_every_kind_of_field_reaches_the_compiled_term():
+    column = np.arange(6.0).reshape(3, 2)[:, 1]
+    term = Fields((True, np.int16(-20), np.float32(0.5), 7 + 300j), column)
+    assert measure(term, DISC) == [284.5]
 
 
 def test_a_class_defined_again_is_compiled_again():
