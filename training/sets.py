@@ -37,7 +37,7 @@ class Sets:
         }
         # Looks matter more than numbers, so a large set gets little more than a small one.
         self.shares = {
-            name: len(examples) ** 0.4 * (0.6 if name in BOXED else 1)
+            name: len(examples) ** 0.33 * (0.8 if name in BOXED else 1)
             for name, examples in self.sets.items()
         }
 
@@ -47,6 +47,8 @@ class Sets:
         size = np.array(example.labels.shape[::-1])
         typical = float(np.median(example.radii)) if len(example.radii) else 10
         zoom = dice.log(*dice.pick(RADII)) / typical
+        if dice.chance(0.2):  # The pyramid's finest levels see every image, whatever its objects.
+            zoom = dice.log(0.7, 1.4)
         while zoom > LARGEST_ZOOM:
             zoom /= 2
         zoom = max(zoom, 0.6 * side / size.max())
