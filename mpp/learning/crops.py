@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
+from mpp.core.compiling import compiled
 from mpp.learning.network import with_local_contrast
 
 Crop = tuple[np.ndarray, np.ndarray, bool]  # Linear values, labels, and whether those are exact.
@@ -47,15 +47,22 @@ class Example:
             turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
             linear = turn * np.exp(rng.normal(0, 0.07) * np.array([1, -1])) / zoom
             corner = centre - linear @ np.full(2, side / 2)
-        image, labels = _warp(self.halves[level], self.labels, 2**level, linear, corner, side)
+        image, labels = np.zeros((side, side, 3), np.float32), np.zeros((side, side), np.int32)
+        _warp(self.halves[level], self.labels, 2**level, linear, corner, image, labels)
         return image, labels, self.exact
 
 
-@numba.njit(cache=True)
+@compiled
 def _warp(
-    image: np.ndarray, labels: np.ndarray, step: int, linear: np.ndarray, at: np.ndarray, side: int
-) -> tuple[np.ndarray, np.ndarray]:
-    values, numbers = np.zeros((side, side, 3), np.float32), np.zeros((side, side), np.int32)
+    image: np.ndarray,
+    labels: np.ndarray,
+    step: int,
+    linear: np.ndarray,
+    at: np.ndarray,
+    values: np.ndarray,
+    numbers: np.ndarray,
+) -> None:
+    side = len(values)
     rows, columns, channels = image.shape
     for i in range(side):
         for j in range(side):
@@ -73,7 +80,6 @@ def _warp(
                 above = image[top, left, k] * (1 - u) + image[top, right, k] * u
                 below = image[bottom, left, k] * (1 - u) + image[bottom, right, k] * u
                 values[i, j, c] = above * (1 - v) + below * v
-    return values, numbers
 
 
 def batch(
