@@ -31,35 +31,43 @@ from .report import Report
 def detect(
     images: tuple[Path, ...],
     output: Path,
+    model: Any,
     formats: str,
+    confidence: bool,
     animate: Path | None,
+    seed: int,
     jobs: int | None,
     scheduler: str | None,
     as_json: bool,
-    **request: Any,
+    **opening: Any,
 ) -> None:
     """Find and measure the objects in images, or in folders of them.
 
     Run it again to finish a batch that was stopped: what is done already is kept.
     """
-    from mpp.core.workers import Workers
-    from mpp.runs.batch import Batch, Request
-    from mpp.runs.folder import Folder
+    from mpp.runs.batch import Batch
+    from mpp.runs.inputs import Inputs
+    from mpp.runs.job import Job, workers_for
     from mpp.runs.outputs import format_names
 
-    batch = Batch(images, Request(**request), Folder(output, format_names(formats)))
-    films = [_film(animate, len(batch))] if animate else []
-    with Workers(jobs, scheduler) as workers, Report(len(batch), as_json) as report:
+    job, inputs = Job(model, None, seed, confidence), Inputs(images, **opening)
+    batch = Batch(job, output, format_names(formats), inputs)
+    films = [_film(animate, inputs)] if animate else []
+    with workers_for(jobs, scheduler) as workers, Report(len(batch), as_json) as report:
         report.follow(batch.run(workers, progress=report.progress, observers=films), output)
-    for film, stem in zip(films, batch.stems.values(), strict=False):
-        film.save(animate, batch.folder.load(stem))
+    for film in films:
+        film.save(animate, batch.folder.load(report.stems[0]))
 
 
-def _film(path: Path, images: int) -> Any:
+def _film(path: Path, inputs: Any) -> Any:
     from mpp.figures.film import Film
     from mpp.io.atomic import prepare_folder
+    from mpp.runs.outputs import spare
 
-    if images > 1 or path.suffix.lower() != ".gif":
+    if len(inputs.planes) > 1 or path.suffix.lower() != ".gif":
         raise InputError("--animate films one image, into a file whose name ends in .gif.")
+    spare(path, inputs.sources)
+    for subject in inputs.subjects(inputs.planes):
+        spare(path, subject.origin.files)
     prepare_folder(path.parent)
     return Film()

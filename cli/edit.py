@@ -2,10 +2,12 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import click
 
 from mpp.core.errors import InputError
+from mpp.core.words import counted
 
 from . import options
 
@@ -30,25 +32,30 @@ def edit(
     Undos come first, then the table, the forbids and the pins. With none, the edits are listed.
     """
     from mpp.editing import edits
+    from mpp.io.readers import existing_file
     from mpp.result.result_file import find_results, load
-    from mpp.runs.edit_files import read_edits, read_places, rewrite
+    from mpp.runs.edit_files import edit_file, read_edits, read_places
 
     path, *others = find_results([path])
     if others:
         raise InputError(f"{path.parent} holds several results. Name one, such as {path}.")
-    before = result = load(path)
-    wanted = read_edits(table) if table else []
-    for action, texts in (("forbid", forbid), ("pin", pin)):
-        wanted += [(action, place) for text in texts for place in read_places(text, result)]
-    if not (wanted or undo or table):
-        click.echo("\n".join(edits.history(result)) or "No edits.")
+    if not (pin or forbid or undo or table):
+        click.echo("\n".join(edits.history(load(path))) or "No edits.")
         return
-    for _ in range(undo):
-        result = edits.undo(result)
-    for action, place in wanted:
-        result = edits.apply(result, action, place)
-    if result is not before:
-        rewrite(result, path)
-    counted = f"{len(before)} object{'' if len(before) == 1 else 's'}"
+    existing_file(path)
+    listed, before = read_edits(table) if table else [], []
+
+    def change(result: Any) -> Any:
+        before.append(len(result))
+        wanted = list(listed)
+        for action, texts in (("forbid", forbid), ("pin", pin)):
+            wanted += [(action, place) for text in texts for place in read_places(text, result)]
+        for _ in range(undo):
+            result = edits.undo(result)
+        for action, place in wanted:
+            result = edits.apply(result, action, place)
+        return result
+
+    result = edit_file(path, change)
     interval = " (90 %: {} to {})".format(*result.count_interval) if result.count_interval else ""
-    logging.getLogger("mpp").info(f"{path}: {counted}, now {len(result)}{interval}")
+    logging.getLogger("mpp").info(f"{path}: {counted(before[0])}, now {len(result)}{interval}")

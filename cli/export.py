@@ -24,7 +24,7 @@ def export(results: tuple[Path, ...], formats: str, output: Path | None) -> None
 
     A RESULT is a .mpp.json file or a folder of them. Only png needs the image.
     """
-    from mpp.runs.outputs import export_files
+    from mpp.runs.export import export_files
 
     for path in export_files(results, formats, output):
         logging.getLogger("mpp").info(f"Wrote {path}")

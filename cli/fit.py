@@ -34,9 +34,11 @@ def fit(output: Path, reading: dict[str, Any], **request: Any) -> None:
     It starts from the default model, a preset or a model file, and keeps that model's sizes and
     weights unless cross-validation shows a gain.
     """
+    from mpp.runs.outputs import spare
     from mpp.study.fitting.fit import fit
     from mpp.study.fitting.report import check_destination
 
+    spare(output, filter(None, [click.get_current_context().params["model"]]))
     check_destination(output)
     outcome = fit(**reading, **request)
     outcome.save(output)

@@ -2,13 +2,17 @@
 
 import json
 import logging
-import statistics
+import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
 import click
+
+from mpp.core.words import counted
+
+NAMES_SHOWN = 5
 
 log = logging.getLogger("mpp")
 
@@ -23,7 +27,8 @@ class Report:
         hidden = not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty())
         self._bar = tqdm(total=total, bar_format=layout, leave=False, disable=hidden, smoothing=0)
         self._as_json = as_json
-        self._done: list[dict[str, Any]] = []
+        self.stems: list[str] = []
+        self._doubtful: list[str] = []
         self._failed = 0
 
     def __enter__(self) -> Self:
@@ -34,7 +39,7 @@ class Report:
 
     def progress(self, share: float) -> None:
         """`share` of the current result is done."""
-        self._bar.update(min(len(self._done) + share, self._bar.total) - self._bar.n)
+        self._bar.update(min(len(self.stems) + share, self._bar.total) - self._bar.n)
 
     def follow(self, outcomes: Iterable[tuple[str, dict[str, Any]]], folder: Path) -> None:
         """Tell of each outcome, and end the command with status 1 if any failed."""
@@ -46,50 +51,39 @@ class Report:
                 self._failed += 1
                 log.error("Error: %s", facts["error"])
             else:
-                self._done.append(facts)
+                self.stems.append(stem)
+                self._doubtful += [stem] if facts.get("doubtful") else []
                 log.info("%s: %s", stem, _described(facts))
             self.progress(0)
         self._conclude(folder)
 
     def _conclude(self, folder: Path) -> None:
-        if len(self._done) > 1 and (options := _fixed_estimates(self._done)):
-            log.info("Each image had its own estimates. To compare them, fix these: %s", options)
-        if self._done:
+        if doubtful := self._doubtful:
+            more = f" and {len(doubtful) - NAMES_SHOWN:,} more" * (len(doubtful) > NAMES_SHOWN)
+            log.warning(
+                f"Warning: the count is doubtful for {', '.join(doubtful[:NAMES_SHOWN])}{more}. "
+                f"Check and correct it with: mpp review {shlex.quote(str(folder))}"
+            )
+        if self.stems:
             log.info("The outputs are in %s", folder)
-        if self._failed and self._failed + len(self._done) > 1:
-            log.error("%d of %d failed.", self._failed, self._failed + len(self._done))
+        if self._failed and self._failed + len(self.stems) > 1:
+            log.error("%d of %d failed.", self._failed, self._failed + len(self.stems))
         if self._failed:
             click.get_current_context().exit(1)
 
 
 def _described(facts: dict[str, Any]) -> str:
-    count = f"{facts['count']:,} object{'' if facts['count'] == 1 else 's'}"
+    count = counted(facts["count"])
     if "count_low" in facts:
         count += " (90 % interval {count_low:,} to {count_high:,})".format(**facts)
     notes = ["finished earlier"] if facts["skipped"] else []
     if "estimated" not in facts:  # A simulation.
         return f"{count}, energy {facts['energy']:.6g}"
+    notes += ["doubtful"] if facts["doubtful"] else []
     if facts["estimated"] and facts["diameter"] is None and not facts["count"]:
         notes.append("nothing stands out from the noise")
     elif facts["estimated"]:
         words = {"diameter": f"diameter {facts['diameter']} px", "polarity": facts["polarity"]}
-        notes.append(f"estimated: {', '.join(words[key] for key in sorted(facts['estimated']))}")
+        shown = [words[key] for key in sorted(facts["estimated"]) if facts[key]]
+        notes += [f"estimated: {', '.join(shown)}"] if shown else []
     return "; ".join([count, *notes, facts["scale"]])
-
-
-def _fixed_estimates(done: list[dict[str, Any]]) -> str:
-    """The options that give every image the batch's usual estimates."""
-    from mpp.io.units import METRES
-
-    sized, sided = (
-        [facts for facts in done if key in facts.get("estimated", ()) and facts["count"]]
-        for key in ("diameter", "polarity")
-    )
-    options = []
-    if sized:
-        unit = sized[0]["unit"] if all(facts["unit"] in METRES for facts in sized) else ""
-        sizes = [facts["diameter"] * (facts["pixel_size"] if unit else 1) for facts in sized]
-        options.append(f"--diameter {statistics.median(sizes):.4g}{unit}")
-    if sided:
-        options.append(f"--polarity {statistics.mode(facts['polarity'] for facts in sided)}")
-    return " ".join(options)

@@ -44,12 +44,12 @@ def simulate(
     as_json: bool,
 ) -> None:
     """Run a model with no image, in the model's own window."""
-    from mpp.core.workers import Workers
-    from mpp.runs.folder import Folder
+    from mpp.runs.batch import Batch
+    from mpp.runs.detect import at_temperature
+    from mpp.runs.job import Job, workers_for
     from mpp.runs.outputs import format_names
-    from mpp.runs.simulate import at_temperature, replicate
 
-    model, folder = at_temperature(model, temperature), Folder(output, format_names(formats))
-    with Workers(jobs, scheduler) as workers, Report(seeds, as_json) as report:
-        outcomes = replicate(model, range(seed, seed + seeds), folder, workers, report.progress)
-        report.follow(outcomes, output)
+    job = Job(at_temperature(model, temperature))
+    batch = Batch(job, output, format_names(formats), seeds=range(seed, seed + seeds))
+    with workers_for(jobs, scheduler) as workers, Report(seeds, as_json) as report:
+        report.follow(batch.run(workers, progress=report.progress), output)

@@ -27,6 +27,10 @@ from .reading import reading
 )
 @click.option("--truth", type=Path, metavar="PATH", help="Score the runs, and write best.toml.")
 @options.output
+@click.option(
+    "--format", "formats", default="png", metavar="LIST", show_default=True,
+    help="Of the figures: png, svg, pdf.",
+)  # fmt: skip
 @options.model
 @options.plugin
 @reading

@@ -18,7 +18,7 @@ from .model.plugins import load_plugin as load_plugin
 from .result.result import Result as Result
 from .result.result_file import load as load
 from .runs.detect import detect as detect
-from .runs.simulate import simulate as simulate
+from .runs.detect import simulate as simulate
 from .sampler.acceptance import Barker as Barker
 from .sampler.acceptance import DueckScheuer as DueckScheuer
 from .sampler.acceptance import FranzHoffmann as FranzHoffmann

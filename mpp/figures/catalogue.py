@@ -3,10 +3,11 @@
 import base64
 import html
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 
 from mpp.core.errors import InputError, suggest
@@ -33,7 +34,8 @@ def plot(result: Result, kind: str = "overlay", ax: Axes | None = None, **option
     """Draw one of `PLOTS`, and return its Axes."""
     if kind not in PLOTS:
         raise InputError(f"There is no plot {kind!r}. {suggest(kind, PLOTS)}")
-    ax = PLOTS[kind](result, ax=ax, **options)
+    with rc_context({"image.origin": "upper"}):  # Any other would flip it under its outlines.
+        ax = PLOTS[kind](result, ax=ax, **options)
     tiles = result.run.get("tiles", 1)
     part = f" (one tile of {tiles:,})" if tiles > 1 and kind in BY_TILE else ""
     ax.set_title(ax.get_title() or plain(title_of(result)) + part)
@@ -104,6 +106,29 @@ def orientations(tables: Tables, ax: Axes | None = None) -> Axes:
     return charts.rose(np.concatenate(angles), ax)
 
 
+def traces(results: Sequence[Result], ax: Axes | None = None) -> Axes:
+    """The annealing of each result, labelled by the entries in which their models differ."""
+    models = [dict(_entries(result.model, result.run.get("estimated", ()))) for result in results]
+    keys = dict.fromkeys(key for model in models for key in model)
+    varied = [key for key in keys if len({str(model.get(key)) for model in models}) > 1]
+    settings = [[model.get(key, "auto") for key in varied] for model in models]
+    order = sorted(range(len(results)), key=lambda k: [(str(type(v)), v) for v in settings[k]])
+    labels = [
+        ", ".join(f"{key[-1]} = {number(v)}" for key, v in zip(varied, settings[k], strict=True))
+        for k in order
+    ]
+    return charts.trace([results[k].run.get("trace", {}) for k in order], ax, labels)
+
+
+def _entries(table: dict[str, Any], estimated: Sequence[str]) -> Iterator[tuple[tuple, Any]]:
+    """What was asked of a model, each entry under its path."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from (((key, *path), inner) for path, inner in _entries(value, ["typical"]))
+        elif key not in estimated:
+            yield (key,), value
+
+
 def facts(result: Result) -> dict[str, np.ndarray]:
     """The columns that are shown for an object under the pointer, by their labels."""
     table, unit = result.measurements, result.origin.scale.unit
@@ -142,7 +167,7 @@ def _alone(kind: str) -> Callable[..., Axes]:
 POOLED: dict[str, Callable[..., Axes]] = {
     "sizes": lambda results, ax: sizes([r.measurements for r in results], ax),
     "orientations": lambda results, ax: orientations([r.measurements for r in results], ax),
-    "trace": lambda results, ax: charts.trace([r.run.get("trace", {}) for r in results], ax),
+    "trace": traces,
 }
 PLOTS: dict[str, Callable[..., Axes]] = {
     "overlay": outlines,

@@ -10,6 +10,10 @@ from mpp.core.errors import InputError
 _drafts: set[Path] = set()
 
 
+class CannotWrite(InputError):
+    """No fault of an image: the next one would meet it too."""
+
+
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
     """Yield a hidden path to write to, which becomes `path` if the block ends well.
@@ -20,12 +24,11 @@ def atomic(path: str | Path) -> Iterator[Path]:
     draft = path.with_name(f".part.{path.name}")
     _drafts.add(draft)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.unlink(missing_ok=True)
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        raise _cannot_write(path, error) from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.unlink(missing_ok=True)
+            yield draft
+            draft.replace(path)
     finally:
         _discard(draft)
 
@@ -44,15 +47,18 @@ def _discard(draft: Path) -> None:
 
 def prepare_folder(folder: str | Path) -> None:
     """Create `folder` and check that it takes files, before any work depends on it."""
-    try:
+    with writing(folder):
         Path(folder).mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+
+
+@contextmanager
+def writing(path: str | Path) -> Iterator[None]:
+    """Report a failure of the file system as one to write `path`."""
+    try:
+        yield
     except OSError as error:
-        raise _cannot_write(Path(folder), error) from error
-
-
-def _cannot_write(path: Path, error: OSError) -> InputError:
-    return InputError(
-        f"Cannot write {path}: {error.strerror or error}. "
-        "Choose a folder that you may write to and that has room."
-    )
+        raise CannotWrite(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Choose a folder that you may write to and that has room."
+        ) from error

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from energies.learned.network import CHANNELS
 from onnxruntime import quantization
 from torch import Tensor, nn
 
-from energies.learned.network import CHANNELS
 from mpp.learning.network import OUTPUTS, Network, with_local_contrast
 
 KERNEL_SIZE = 0.1  # The root mean square of a kernel in training.

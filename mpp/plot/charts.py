@@ -1,18 +1,25 @@
 """Distributions of measurements, the course of an annealing, and the parts of an energy."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from mpp.plot.marks import BLUE, GREY, PALETTE, SKY, VERMILION
+from mpp.plot.marks import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from mpp.plot.style import axes, plain, say
 
 _MOST_BINS = 60
 _PETALS = 18
 _MOST_DOTS = 500
+_MOST_KEYS = 24
+_TRACED = ("energy", "count", "temperature")
+_LINES, _DASHES = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION), ("-", "--", ":")
 
 
 def histogram(
@@ -62,42 +69,70 @@ def rose(orientations: np.ndarray, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def trace(courses: Sequence[Mapping[str, Any]], ax: Axes | None = None) -> Axes:
-    """Energy, count, temperature and each kernel's acceptance by step; a line for each run."""
+def trace(
+    courses: Sequence[Mapping[str, Any]], ax: Axes | None = None, labels: Sequence[str] = ()
+) -> Axes:
+    """Energy, count, temperature and acceptance by step; a line for each run.
+
+    labels  the setting of each run. If they differ, each has a colour, and kernels have none.
+    """
     ax = axes(ax)
     ax.set_axis_off()
-    if not (courses := [course for course in courses if len(course.get("step", ()))]):
+    pairs = zip(courses, labels or [""] * len(courses), strict=True)
+    runs = [(course, label) for course, label in pairs if len(course.get("step", ()))]
+    if not runs:
         return say(ax, "Nothing was annealed")
+    courses, repeats = [course for course, _ in runs], Counter(label for _, label in runs)
+    styles = dict(zip(repeats, _line_styles(len(repeats)), strict=True))
     panels = [ax.inset_axes((0, 0.77 - 0.21 * k, 1, 0.18 + 0.05 * (k == 0))) for k in range(3)]
     panels.append(ax.inset_axes((0, 0, 1, 0.32)))
-    alpha = len(courses) ** -0.5
-    for panel, name in zip(panels, ("energy", "count", "temperature"), strict=False):
-        for course in courses:
-            panel.plot(course["step"], np.array(course[name], float), color=BLUE, alpha=alpha)
+    for course, label in runs:
+        values = [course[name] for name in _TRACED]
+        if len(styles) > 1:
+            rates = np.ma.masked_invalid(np.array(list(course["acceptance"].values()), float))
+            values.append(rates.mean(axis=0).filled(np.nan))
+        alpha = repeats[label] ** (-0.5 if len(styles) == 1 else -0.3)
+        for panel, line in zip(panels, values, strict=False):
+            panel.plot(course["step"], np.array(line, float), alpha=alpha, **styles[label])
+    for panel, name in zip(panels, _TRACED, strict=False):
         panel.set(ylabel=name, xticklabels=[])
     panels[1].yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     if all(np.nanmin(np.array(course["temperature"], float)) > 0 for course in courses):
         panels[2].set_yscale("log")
-    _acceptance(panels[3], courses, alpha)
+    place: dict[str, Any] = {"frameon": False, "fontsize": "small"}
+    if len(styles) == 1:
+        _by_kernel(panels[3], courses, alpha)
+        panels[3].legend(loc="lower left", bbox_to_anchor=(1, 0), **place)
+    else:
+        keys = [Line2D([], [], label=plain(label), **style) for label, style in styles.items()]
+        keys = keys[:: math.ceil(len(keys) / _MOST_KEYS)]
+        ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), **place)
+    panels[3].set_yscale("symlog", linthresh=1e-3, linscale=0.5)
+    share = "accepted share" + "\n(mean of the moves)" * (len(styles) > 1)
+    panels[3].set(xlabel="step", ylabel=share, ylim=(0, 1.2))
+    panels[3].xaxis.set_major_formatter(EngFormatter())
     for panel in panels:
         panel.set_xlim(0, max(1, *(course["step"][-1] for course in courses)))
         panel.yaxis.set_label_coords(-0.12, 0.5)
     return ax
 
 
-def _acceptance(ax: Axes, courses: Sequence[Mapping[str, Any]], alpha: float) -> None:
+def _line_styles(count: int) -> list[dict[str, Any]]:
+    """Colours that can be told apart, with dashes once they run out, or else a ramp."""
+    if count > len(_LINES) * len(_DASHES):
+        return [{"color": colour} for colour in colormaps["viridis"](np.linspace(0, 0.9, count))]
+    return [{"color": colour, "linestyle": dashes} for dashes in _DASHES for colour in _LINES][
+        :count
+    ]
+
+
+def _by_kernel(ax: Axes, courses: Sequence[Mapping[str, Any]], alpha: float) -> None:
     kernels = dict.fromkeys(kernel for course in courses for kernel in course["acceptance"])
-    for k, kernel in enumerate(kernels):
-        turn, colour = divmod(k, len(PALETTE) - 1)  # Not the last, yellow, which is faint on white.
-        style: dict[str, Any] = {"color": PALETTE[colour], "linestyle": ("-", "--", ":")[turn % 3]}
+    for kernel, style in zip(kernels, _line_styles(len(kernels)), strict=True):
         ax.plot([], [], label=plain(kernel), **style)
         for course in courses:
             if (rate := course["acceptance"].get(kernel)) is not None:
                 ax.plot(course["step"], np.array(rate, float), alpha=alpha, **style)
-    ax.set_yscale("symlog", linthresh=1e-3, linscale=0.5)
-    ax.set(xlabel="step", ylabel="accepted share", ylim=(0, 1.2))
-    ax.xaxis.set_major_formatter(EngFormatter())
-    ax.legend(loc="lower left", bbox_to_anchor=(1, 0), frameon=False, fontsize="small")
 
 
 def shares(terms: Mapping[str, np.ndarray], ax: Axes | None = None) -> Axes:

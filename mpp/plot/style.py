@@ -1,10 +1,11 @@
 """What all figures share: colours, labels, and where a figure goes."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, style
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap
@@ -19,6 +20,12 @@ FORMATS = (".png", ".svg", ".pdf")
 
 # Without its darkest and palest ends, plasma shows on black and on white images alike.
 RAMP = ListedColormap(colormaps["plasma"](np.linspace(0.3, 0.95, 256)))
+
+
+def own_style() -> AbstractContextManager[None]:
+    """Within it, figures do not depend on the user's matplotlibrc, and their text stays text."""
+    vectors = {"svg.fonttype": "none", "svg.hashsalt": "mpp", "pdf.fonttype": 42}
+    return style.context(["default", vectors])
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -37,6 +44,8 @@ def save(figure: Figure, path: str | Path, **options: Any) -> None:
         raise InputError(f"{path} names no format for a figure. End it in {', '.join(FORMATS)}.")
     if suffix == ".png":
         options["pil_kwargs"] = {"compress_level": 1}  # Noise hardly packs, however long one tries.
+    else:  # With no date, the same figure gives the same bytes.
+        options["metadata"] = {"Date" if suffix == ".svg" else "CreationDate": None}
     with atomic(path) as draft:
         figure.savefig(draft, **options)
 

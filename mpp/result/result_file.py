@@ -1,6 +1,9 @@
 """STEM.mpp.json: a result as versioned JSON. Every later release must read what this writes."""
 
-from collections.abc import Iterable
+import codecs
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,11 +14,14 @@ from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
 from mpp.io.raster import MAX_PIXELS, MAX_SIDE
 from mpp.io.readers import existing_file
+from mpp.maps.preparation import Estimates
+from mpp.model.model import Model
 from mpp.result.footprints import Merging
 from mpp.result.methods import methods
 from mpp.result.origin import Origin
 from mpp.result.outlines import StoredOutlines
 from mpp.result.pixels import Measured, Searched
+from mpp.result.pool import Edit
 from mpp.result.pool_file import StoredPool
 from mpp.result.result import Result
 from mpp.shapes.objects import COLUMNS, Form, Objects
@@ -28,12 +34,52 @@ Id = Annotated[int, msgspec.Meta(ge=1, lt=1 << 32)]
 HalfAxis = Annotated[float, msgspec.Meta(gt=0)]
 
 
-class NewerFormatError(InputError):
-    """The file is sound, but from a later release."""
-
-
 class Header(msgspec.Struct):
     format: int
+
+
+class RunHead(msgspec.Struct):
+    request: str | None = None
+    shared: Estimates | None = None
+    doubtful: bool = False
+
+
+class Evidence(msgspec.Struct):
+    checksum: str
+    channel: str | None
+
+
+class Trace(msgspec.Struct):
+    step: list[int]
+    energy: list[float | None]
+    count: list[float]
+    temperature: list[float | None]
+    acceptance: dict[str, list[float | None]]
+
+
+class RunFacts(msgspec.Struct):
+    """What the readers of a `run` rely on."""
+
+    energy: float
+    steps: int
+    tiles: int = 1
+    estimated: list[Literal["diameter", "polarity"]] = []
+    evidence: Evidence | None = None
+    trace: dict[str, Any] = {}
+
+
+class PoolHead(msgspec.Struct):
+    edits: tuple[Edit, ...]
+
+
+class Head(Header):
+    """What a list of results needs to know of each. The paths of `image` are relative."""
+
+    count: int
+    image: Origin
+    seed: int
+    run: RunHead
+    pool: PoolHead | None
 
 
 class FormatOne(msgspec.Struct):
@@ -114,24 +160,39 @@ def write_result(result: Result, path: Path) -> None:
 
 def load(path: str | Path) -> Result:
     """Read a result file. The image is not opened until its pixels are needed."""
-    path = existing_file(path)
+    return load_with_checksum(Path(path))[0]
+
+
+def load_with_checksum(path: Path) -> tuple[Result, str]:
+    with _reading(path) as (text, head, checksum):
+        stored = msgspec.json.decode(text, type=StoredResult)
+        if head.format == 1 and (gap := msgspec.json.decode(text, type=FormatOne).merge_gap):
+            stored.merging = Merging(gap)
+        return _restored(stored, existing_file(path).parent), checksum
+
+
+def read_head(path: Path) -> tuple[Head, str]:
+    """The head of a result file and the file's checksum, far more quickly than by `load`."""
+    with _reading(path) as (_, head, checksum):
+        return head, checksum
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[tuple[bytes, Head, str]]:
     try:
-        text = path.read_bytes()
+        text = existing_file(path).read_bytes().removeprefix(codecs.BOM_UTF8)
         if (found := msgspec.json.decode(text, type=Header).format) > FORMAT:
-            raise NewerFormatError(
+            raise InputError(
                 f"{path.name} has result format {found}, and this mpp reads up to format "
                 f"{FORMAT}. Upgrade mpp."
             )
-        stored = msgspec.json.decode(text, type=StoredResult)
-        if found == 1 and (gap := msgspec.json.decode(text, type=FormatOne).merge_gap):
-            stored.merging = Merging(gap)
-        return _restored(stored, path.parent)
+        yield text, msgspec.json.decode(text, type=Head), hashlib.sha256(text).hexdigest()
     except InputError:
         raise
     except (OSError, ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f"{path.name} cannot be read as a result ({error}). "
-            f"Give a {SUFFIX} file as mpp wrote it."
+            "Put it back as mpp wrote it, or delete it."
         ) from error
 
 
@@ -204,10 +265,22 @@ def _check(stored: StoredResult) -> None:
         stored.count
     }:
         raise ValueError("its measurements do not match its count")
+    if stored.image.checksum and not _has_every_measure(stored.measured):
+        raise ValueError("it lacks a measured column")
+    if len(stored.searched.regions) != len(stored.image.mask.regions if stored.image.mask else ()):
+        raise ValueError("its regions do not have one area each")
+    if stored.run and (trace := msgspec.convert(stored.run, RunFacts).trace):
+        msgspec.convert(trace, Trace)
+    msgspec.convert(stored.model, Model)
     if not set(shapes.kind) <= set(range(len(shapes.forms))):
         raise ValueError("an object has no form")
     if max(height, width) > MAX_SIDE or height * width > MAX_PIXELS:
         raise ValueError(f"it claims an image of {height:,} x {width:,} pixels")
+
+
+def _has_every_measure(columns: dict[str, Column]) -> bool:
+    kinds = [sum(n.startswith(f"intensity_{k}") for n in columns) for k in ("mean", "min", "max")]
+    return {"pixels", "touches_border"} <= columns.keys() and 0 < min(kinds) == max(kinds)
 
 
 def _stored(columns: dict[str, np.ndarray]) -> dict[str, Column]:

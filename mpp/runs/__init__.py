@@ -1,1 +1,1 @@
-"""Many images or seeds, and the folder that their results go to."""
+"""One runner for images and seeds (`job`), and the one owner of their results (`folder`)."""

@@ -1,195 +1,193 @@
 """Many images, or many seeds of a simulation, into one folder. Finished work is not done again."""
 
 import logging
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mpp.core.errors import InputError
+from mpp.core.words import counted
 from mpp.core.workers import Workers
-from mpp.io.atomic import prepare_folder
-from mpp.io.image import Image, open_planes
-from mpp.io.listing import absolute, find_inputs
+from mpp.io.atomic import CannotWrite, prepare_folder
 from mpp.io.units import PIXELS, parse_length
-from mpp.maps.evidence import identity, open_evidence, refuse_sharing
-from mpp.maps.preparation import make_maps
+from mpp.maps.preparation import Estimates, shared_estimates
 from mpp.model.model import Model
 from mpp.model.sizes import span_ends
-from mpp.pipeline import search
-from mpp.result.result import Result
-from mpp.result.summary import listed_results
-from mpp.runs.folder import Folder, fingerprint
-from mpp.runs.naming import Plane, assign_stems
+from mpp.result.summary import OBJECTS, SUMMARY
+from mpp.runs.folder import Folder
+from mpp.runs.following import Plan, is_current
+from mpp.runs.inputs import Inputs
+from mpp.runs.job import Job, Subject
+from mpp.runs.naming import Plane
+from mpp.runs.outcome import Outcome
+from mpp.runs.outputs import FORMATS, LEFT_OUT, spare
+from mpp.runs.tables import Tables
 
 LARGE_PIXELS = 4096**2  # From here on the workers share an image's tiles, and not the images.
 
 log = logging.getLogger("mpp")
 
 
-class Outcome(NamedTuple):
-    """How one image ended. `facts` is its line of `--json`; a failure's has the key "error"."""
-
+class Task(NamedTuple):
+    job: Job
     stem: str
-    facts: dict[str, Any]
-
-    @classmethod
-    def of(cls, stem: str, result: Result, skipped: bool = False) -> "Outcome":
-        origin, run = result.origin, result.run
-        facts = {"image": origin.path or origin.name, "plane": origin.plane, "result": stem}
-        facts |= {"count": len(result), "energy": run["energy"], "steps": run["steps"]}
-        facts |= {"seconds": round(result.seconds, 4), "seed": result.seed, "skipped": skipped}
-        if origin.checksum:  # A simulation has none of these.
-            facts |= {key: result.model.get(key) for key in ("diameter", "polarity")}
-            facts |= {"estimated": run["estimated"], "scale": _scale_note(result)}
-            facts |= {"pixel_size": origin.scale.size, "unit": origin.scale.unit}
-        if result.count_interval:
-            facts["count_low"], facts["count_high"] = result.count_interval
-        return cls(stem, facts)
-
-    @classmethod
-    def failure(cls, path: Path, error: Exception) -> "Outcome":
-        cause = str(error) if isinstance(error, InputError) else "Not enough memory. Use --jobs 1."
-        named = cause if path.name in cause else f"{path.name}: {cause}"
-        return cls(path.name, {"image": str(absolute(path)), "error": named})
-
-
-def _scale_note(result: Result) -> str:
-    scale, assumed = result.origin.scale, result.model["image"].get("assumed_pixel_size")
-    if assumed and scale.metres is None:
-        return f"{scale.describe()}; the model assumed pixels of {assumed} (see --pixel-size)"
-    return scale.describe()
-
-
-@dataclass(frozen=True)
-class Request:
-    """What is asked for each image. `reading` is for `open_planes`."""
-
-    model: Model
-    seed: int = 0
-    confidence: bool = False
-    reading: Mapping[str, Any] = field(default_factory=dict)
-    evidence: Path | None = None
-    evidence_channel: str | None = None
-
-    @property
-    def fingerprint(self) -> str:
-        """What a result must share with the request, besides its image and evidence."""
-        reading = {key: str(self.reading.get(key)) for key in ("channel", "project")}
-        return fingerprint(self.model.to_dict(), self.seed, self.confidence, reading)
+    formats: Sequence[str]
+    plane: Plane | None = None
 
 
 class Batch:
-    """The planes of some files and folders, each with the name of its outputs in `folder`."""
+    """`job` for each plane of the `inputs`, or else for each of the `seeds`."""
 
-    def __init__(self, arguments: Iterable[str | Path], request: Request, folder: Folder) -> None:
-        request.model.require_unary()
-        self.request = request
-        self.folder = Folder(folder.path.resolve(), folder.formats)  # Workers may be elsewhere.
-        self.failures: list[Outcome] = []
-        aids = [path for path in (request.reading.get("mask"), request.evidence) if path]
-        paths = find_inputs(arguments, besides=aids)
-        if request.evidence:
-            refuse_sharing(request.evidence, paths)
-        planes = list(self._survey(paths))
-        self._entries = self.folder.entries()
-        self.stems = assign_stems(planes, {s: entry.plane for s, entry in self._entries.items()})
-        for plane, stem in self.stems.items():
-            if plane.path.parent == self.folder.path:
-                self.folder.refuse_to_overwrite(stem)
-        if planes:
-            prepare_folder(folder.path)
+    def __init__(
+        self,
+        job: Job,
+        folder: Path,
+        formats: Sequence[str],
+        inputs: Inputs | None = None,
+        seeds: range = range(0),
+    ) -> None:
+        self.folder = Folder(folder.resolve())  # Workers may be elsewhere.
+        self._job, self._formats, self._inputs, self._seeds = job, formats, inputs, seeds
+        self._plan = Plan(self.folder, inputs) if inputs else None
+        if inputs and self._plan:
+            job.model.require_unary()
+            self.stems = [self._plan.stems[plane] for plane in inputs.planes]
+        else:
+            job.check_simulation()
+            self.stems = [replace(job, seed=seed).name for seed in seeds]
+        endings = [FORMATS[name].suffix for name in formats] + [LEFT_OUT.suffix] * job.confidence
+        Tables(folder).written.refuse_foreign([SUMMARY, OBJECTS])
+        for stem in self.stems:
+            Folder(folder).outputs(stem).refuse_foreign(stem + ending for ending in endings)
+            for ending in endings:
+                spare(folder / (stem + ending), inputs.aids if inputs else ())
 
     def __len__(self) -> int:
         return len(self.stems)
 
     def run(self, workers: Workers, **watching: Any) -> Iterator[Outcome]:
-        """Each image's outcome as it ends, and then the tables. `watching` is for `search`."""
-        yield from self.failures
-        done: list[Outcome] = []
-        work = partial(_process, self.request, self.folder)
-        for shared, tasks in groupby(self._tasks(), key=self._shares_its_tiles):
-            by_tiles = partial(work, workers=workers, **watching)
-            for outcome in map(by_tiles, tasks) if shared else workers.map(work, tasks):
-                (self.failures if "error" in outcome.facts else done).append(outcome)
-                yield outcome
-        if done:
-            failures = [(Path(facts["image"]), facts["error"]) for _, facts in self.failures]
-            earlier, listed = self._earlier(), listed_results(self.folder.path)
-            self.folder.write_tables([*earlier, *(stem for stem, _ in done)], failures)
-            if others := (self._entries.keys() & listed) - {*earlier, *self.stems.values()}:
-                log.info(
-                    f"The tables now leave out {len(others):,} of this folder's results, such as "
-                    f"{min(others)}: their settings differ, or their images have gone."
+        """Each outcome as it comes, and then the tables. `watching` is for `Job.run`."""
+        inputs, tables, outcomes = self._inputs, Tables(self.folder.path), []
+        if inputs and not any(path.exists() for path in inputs.sources):  # A slip leaves no trace.
+            yield from (Outcome.failure(Plane(path), e) for path, e in inputs.failures.items())
+            return
+        prepare_folder(self.folder.path)
+        tables.keep()
+        for outcome in self._outcomes(workers, watching):
+            outcomes.append(outcome)
+            yield outcome
+        if units := Counter(facts["unit"] for _, facts in outcomes if "unit" in facts):
+            tables.keep(unit=units.most_common(1)[0][0])
+        self.folder.refresh(told={facts.get("error", "") for _, facts in outcomes})
+        self._warn_of_others({stem for stem, facts in outcomes if "error" not in facts})
+
+    def _outcomes(self, workers: Workers, watching: Mapping[str, Any]) -> Iterator[Outcome]:
+        tasks: Iterable[Task]
+        if self._inputs and self._plan:
+            tasks = self._tasks(self._inputs, self._plan.carry_out(), workers)
+            for plane in self._plan.broken:
+                error = self._inputs.failures[plane.path]
+                yield _blame(self.folder, self._plan.stems[plane], plane, error)
+        else:
+            jobs = (replace(self._job, seed=seed) for seed in self._seeds)
+            tasks = (Task(job, job.name, self._formats) for job in jobs)
+
+        def is_run_here(task: Task) -> bool:
+            if (subject := task.job.subject) is None:
+                return len(self) == 1 and not workers.scheduler
+            return len(self) == 1 or subject.image.height * subject.image.width >= LARGE_PIXELS
+
+        work = partial(_carry_out, self.folder)
+        for here, group in groupby(tasks, key=is_run_here):
+            share_out: Any = map if here else workers.map
+            yield from share_out(
+                partial(work, workers=workers, **watching) if here else work, group
+            )
+
+    def _tasks(
+        self, inputs: Inputs, formats: Mapping[str, list[str]], workers: Workers
+    ) -> Iterator[Task]:
+        """What finished results had, the others get too: a batch may be stopped, or may grow."""
+        entries, request, model = self.folder.entries(), self._job.request, self._job.model
+        own = (entries[stem] for stem in self.stems if stem in entries)
+        done = [entry for entry in own if entry.head and entry.head.run.request == request]
+        sharing = (
+            e.head.run.shared for e in done if e.head and e.head.run.shared and is_current(e)
+        )
+        shared = next(sharing, None) or _estimates(inputs, model, workers)
+        units = [e.origin.scale.unit for e in done if e.origin and e.origin.scale.metres]
+        unit = parse_length(span_ends(model.diameter)[-1])[1] if model.diameter else PIXELS
+        usual = statistics.mode(units or inputs.units or [None]) if unit == PIXELS else unit
+        subjects = inputs.subjects(inputs.planes, unit=usual)
+        for plane, stem, subject in zip(inputs.planes, self.stems, subjects, strict=True):
+            job = replace(self._job, subject=subject, shared=shared)
+            yield Task(job, stem, [*self._formats, *formats.get(stem, ())], plane)
+
+    def _warn_of_others(self, done: set[str]) -> None:
+        entries = [entry for entry in self.folder.entries().values() if entry.head]
+        settings = {entry.settings for entry in entries if entry.stem in done}
+        others = {
+            "made with other settings": [e for e in entries if e.settings not in settings],
+            "whose images have gone": [e for e in entries if e.plane and not e.plane.path.exists()],
+        }
+        for kind, found in others.items():
+            if done and (stems := [entry.stem for entry in found if entry.stem not in done]):
+                log.warning(
+                    f"The tables also hold {counted(len(stems), 'earlier result')} {kind}, such "
+                    f"as {stems[0]}. To leave one out, delete its result file and run again."
                 )
 
-    def _survey(self, paths: Sequence[Path]) -> Iterator[Plane]:
-        """Read the headers, and choose one unit so that the rows of all images can be compared."""
-        units: Counter[str] = Counter()
-        for path in paths:
-            try:
-                images = open_planes(path, **self.request.reading)
-            except InputError as error:
-                self.failures.append(Outcome.failure(path, error))
-                continue
-            units.update([images[0].scale.unit] if images[0].scale.metres else [])
-            yield from (Plane(absolute(path), image.plane, image.planes) for image in images)
-        diameter = self.request.model.diameter
-        asked = parse_length(span_ends(diameter)[-1])[1] if diameter else PIXELS
-        self._unit = max(units, key=units.__getitem__, default=None) if asked == PIXELS else asked
 
-    def _tasks(self) -> Iterator[tuple[str, Image]]:
-        """Files are opened again one by one, since an open image may hold its pixels."""
-        for path, planes in groupby(self.stems, key=lambda plane: plane.path):
-            images = open_planes(path, unit=self._unit, **self.request.reading)
-            yield from zip((self.stems[plane] for plane in planes), images, strict=True)
-
-    def _shares_its_tiles(self, task: tuple[str, Image]) -> bool:
-        return len(self) == 1 or task[1].height * task[1].width >= LARGE_PIXELS
-
-    def _earlier(self) -> list[str]:
-        """The results here of other images, searched in the same way. The tables keep them."""
-        return [
-            stem
-            for stem, (plane, request) in self._entries.items()
-            if request == self.request.fingerprint
-            and plane
-            and plane not in self.stems
-            and plane.path.exists()
-        ]
-
-
-def _process(request: Request, folder: Folder, task: tuple[str, Image], **sharing: Any) -> Outcome:
+def _carry_out(folder: Folder, task: Task, **sharing: Any) -> Outcome:
     """A fault of the image is its outcome. A fault in writing would repeat, and ends the batch."""
-    stem, image = task
-    old = folder.load(stem)
     try:
-        result = _answer(request, image, old, **sharing)
+        answer = task.job.answer(folder, task.stem, **sharing)
+    except CannotWrite:
+        raise
     except (InputError, MemoryError) as error:
-        return Outcome.failure(image.path or Path(image.name), error)
-    if not (result is old and folder.is_complete(stem)):
-        folder.write(stem, result)
-    return Outcome.of(stem, result, skipped=result is old)
+        if task.plane is None:
+            raise
+        return _blame(folder, task.stem, task.plane, error)
+    folder.render(answer.stem, task.formats)
+    return Outcome.of(*answer)
 
 
-def _answer(request: Request, image: Image, old: Result | None, **sharing: Any) -> Result:
-    """The `old` result if it answers the request and nobody watches, else a new one."""
-    source, channel = request.evidence, request.evidence_channel
-    evidence = open_evidence(source, image, channel) if source else None
-    if old is not None:
-        asked = old.run.get("request"), old.run.get("evidence")
-        same = asked == (request.fingerprint, identity(evidence)) and old.origin.matches(image)
-        if same and not sharing.get("observers"):
-            return old
-        if old.pool and old.pool.edits:
-            raise InputError(
-                f"The result for {image.name} has edits, which a new search would lose. "
-                "Choose another folder with -o, or delete that result."
-            )
-    maps = make_maps(image, request.model, evidence)
-    result = search(maps, seed=request.seed, confidence=request.confidence, **sharing)
-    result.run["request"] = request.fingerprint
-    return result
+def _blame(folder: Folder, stem: str, plane: Plane, error: Exception) -> Outcome:
+    """A failure takes the place of a result only if the image has changed and no edit is lost."""
+    outcome, entry = Outcome.failure(plane, error), folder.entry(stem)
+    if entry.is_unreadable or (current := is_current(entry)):
+        folder.clear_failure(stem)
+        return outcome
+    if current is False and entry.plane == plane and not entry.edits:
+        with suppress(InputError):  # A result that cannot be read stays.
+            folder.remove(entry)
+    folder.fail(stem, plane, outcome.facts["error"])
+    return outcome
+
+
+def _estimates(inputs: Inputs, model: Model, workers: Workers) -> Estimates | None:
+    """The middle of the estimates of a few files. The planes of one stack agree without it."""
+    firsts = [plane for plane in inputs.planes if plane.number == 1]
+    if len(firsts) < 2 or not (model.diameter is None or model.sizes.estimate):
+        return None
+    count = min(len(firsts), 3 if len(firsts) < 10 else 5)  # Each costs less than its search.
+    few = inputs.subjects(firsts[(2 * k + 1) * len(firsts) // (2 * count)] for k in range(count))
+    found = [each for each in workers.map(partial(_estimate, model), few) if each.diameter]
+    if not found:
+        return Estimates()
+    metres = found[0].metres
+    diameter = statistics.median_low(each.in_pixels_of(metres) or 0 for each in found)
+    return Estimates(diameter, statistics.mode(each.polarity for each in found), metres)
+
+
+def _estimate(model: Model, subject: Subject) -> Estimates:
+    try:
+        return shared_estimates([(subject.image, subject.evidence)], model)
+    except (InputError, MemoryError):  # The image fails in its own turn.
+        return Estimates()

@@ -1,15 +1,14 @@
-"""`mpp.detect`."""
+"""`mpp.detect` and `mpp.simulate`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mpp.core.workers import Workers
 from mpp.io.image import Image, Source, open_image
-from mpp.maps.evidence import open_evidence
-from mpp.maps.preparation import make_maps
-from mpp.model.model_file import ModelLike, choose_model
-from mpp.pipeline import Observer, search
+from mpp.model.model import Model
+from mpp.model.model_file import ModelLike, changed, choose_model
+from mpp.pipeline import Observer
 from mpp.result.result import Result
+from mpp.runs.job import Job, Subject, workers_for
 
 
 def detect(
@@ -51,7 +50,28 @@ def detect(
     entries["search.steps"] = steps
     given = {**(settings or {}), **{key: v for key, v in entries.items() if v is not None}}
     chosen = choose_model(model, preset, given, evidence=evidence is not None)
-    opened = open_image(image, **reading)
-    maps = make_maps(opened, chosen, None if evidence is None else open_evidence(evidence, opened))
-    with Workers(jobs, scheduler) as workers:
-        return search(maps, seed=seed, confidence=confidence, workers=workers, observers=observers)
+    job = Job(chosen, Subject(open_image(image, **reading), evidence), seed, confidence)
+    with workers_for(jobs, scheduler) as workers:
+        return job.run(workers=workers, observers=observers)
+
+
+def simulate(
+    model: ModelLike | None = None,
+    *,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    temperature: float | None = None,
+    seed: int = 0,
+) -> Result:
+    """Anneal a model in its `window`, or sample it at a fixed `temperature`.
+
+    The model and `settings` are as for `detect`. The chain starts with no objects.
+    """
+    model = at_temperature(choose_model(model, preset, settings or {}), temperature)
+    return Job(model, seed=seed).run()
+
+
+def at_temperature(model: Model, temperature: float | None) -> Model:
+    """`model` held at `temperature`, if there is one."""
+    held = None if temperature is None else f"constant({float(temperature)!r})"
+    return changed(model, {"search.schedule": held})

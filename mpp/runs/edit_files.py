@@ -1,7 +1,7 @@
 """Edits from a user's files, and a result's files after edits."""
 
-import logging
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 from mpp.core.errors import InputError, suggest
@@ -9,13 +9,10 @@ from mpp.editing.edits import Place
 from mpp.io.masks import POLYGON_SUFFIXES
 from mpp.io.tables import read_csv
 from mpp.result.result import Result
-from mpp.result.result_file import SUFFIX, stem_of, write_result
-from mpp.result.summary import update_batch_tables
-from mpp.runs.outputs import formats_in, write_outputs
+from mpp.result.result_file import load, stem_of, write_result
+from mpp.runs.folder import Folder
 
 ACTIONS = ("pin", "forbid")
-
-log = logging.getLogger("mpp")
 
 
 def read_places(text: str, result: Result) -> list[Place]:
@@ -57,18 +54,13 @@ def read_edits(path: str | Path) -> list[tuple[str, Place]]:
     return list(zip(actions, places, strict=True))
 
 
-def rewrite(result: Result, path: Path) -> None:
-    """Write `result` to its file, and bring the outputs and tables beside it up to date."""
-    folder, stem = path.parent, stem_of(path)
-    if path.name != stem + SUFFIX:  # Saved under a name of the user's, with no outputs beside it.
-        write_result(result, path)
-        return
-    formats = formats_in(folder, stem)
-    if "png" in formats:
-        try:
-            result.open_image()
-        except InputError as error:
-            log.warning(f"{error} The overlay is left as it was.")
-            formats.remove("png")
-    write_outputs(result, folder, formats, stem)
-    update_batch_tables(folder, stem, result)
+def edit_file(path: Path, change: Callable[[Result], Result]) -> Result:
+    """The result in a file after `change`, with the outputs and tables beside it up to date."""
+    folder, stem = Folder(path.parent), stem_of(path)
+    if path == folder.file(stem):
+        result = folder.update(stem, change)
+        folder.refresh()
+        return result
+    with folder.lock():  # Saved under a name of the user's, with no outputs beside it.
+        write_result(result := change(load(path)), path)
+    return result

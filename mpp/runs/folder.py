@@ -1,90 +1,197 @@
-"""The output folder of a batch: what is finished there, and how more is added safely."""
+"""The owner of a results folder. The result files are the truth, and all else is derived.
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+`put`, `update`, `fail` and `remove` change the truth, quickly and under one lock. `refresh` then
+derives what is out of date, whoever left it so, under other locks.
+"""
+
+import json
+import logging
+from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import msgspec
 
 from mpp.core.errors import InputError
-from mpp.io.atomic import atomic
+from mpp.io.atomic import atomic, writing
+from mpp.result.origin import Origin
 from mpp.result.result import Result
-from mpp.result.result_file import SUFFIX, NewerFormatError, load, stem_of
-from mpp.result.summary import BATCH_TABLES, write_batch_tables
-from mpp.runs.naming import Plane
-from mpp.runs.outputs import FORMATS, formats_in, spare_foreign, write_outputs
+from mpp.result.result_file import SUFFIX, load, load_with_checksum, write_result
+from mpp.runs.entries import FAILURE, Entry, Failure, read_entries, read_entry
+from mpp.runs.naming import Plane, assign_stems
+from mpp.runs.outputs import FORMATS, LEFT_OUT, is_among
+from mpp.runs.tables import Tables
+from mpp.runs.written import LEFT, Listed, Written, locked
 
-BATCH_TABLE = FORMATS["csv"]._replace(signature=rb"\A(\xef\xbb\xbf)?(folder,file,|id,shape,x,y)")
+ENDINGS = {form.suffix: form for form in (*FORMATS.values(), LEFT_OUT)}
 
-
-class Entry(NamedTuple):
-    """Where a result in the folder came from, if from a file and from a batch."""
-
-    plane: Plane | None
-    request: str | None
-
-
-def fingerprint(*settings: Any) -> str:
-    """Equal for runs that were asked to do the same."""
-    text = msgspec.json.encode([version("mpp-detect"), *settings], order="sorted")
-    return hashlib.sha256(text).hexdigest()[:16]
+log = logging.getLogger("mpp")
 
 
 @dataclass(frozen=True)
 class Folder:
-    """`formats` are those wanted for each result."""
-
     path: Path
-    formats: Sequence[str]
+
+    def file(self, stem: str) -> Path:
+        return self.path / (stem + SUFFIX)
 
     def entries(self) -> dict[str, Entry]:
-        """What each stem here stands for."""
-        entries = {}
-        for stem in sorted(map(stem_of, self.path.glob(f"[!.]*{SUFFIX}"))):
-            if (result := self.load(stem)) is not None:
-                origin = result.origin
-                plane = origin.path and Plane(Path(origin.path), origin.plane, origin.planes)
-                entries[stem] = Entry(plane or None, result.run.get("request"))
-        return entries
+        """Each result and failure by its stem. No result is loaded."""
+        return read_entries(self.path)
 
-    def load(self, stem: str) -> Result | None:
-        """None for a result that is absent or damaged, and so is to be made."""
-        try:
-            return load(self.path / (stem + SUFFIX))
-        except NewerFormatError:
-            raise
-        except InputError:
-            return None
+    def entry(self, stem: str) -> Entry:
+        return read_entry(self.path, stem)
 
-    def is_complete(self, stem: str) -> bool:
-        """Not if a run died while writing, since the files of `stem` may then disagree."""
-        present = formats_in(self.path, stem)
-        return not self._marker(stem).exists() and set(self.formats) <= set(present)
+    def load(self, stem: str) -> Result:
+        return load(self.file(stem))
 
-    def refuse_to_overwrite(self, stem: str) -> None:
-        """Before any work, for an image that lies in this very folder."""
-        for form in (FORMATS[name] for name in self.formats):
-            spare_foreign(self.path / (stem + form.suffix), form)
-        for name in BATCH_TABLES:
-            spare_foreign(self.path / name, BATCH_TABLE)
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self.path, ".results")
 
-    def write(self, stem: str, result: Result) -> None:
-        """Write the wanted formats, and again those of an earlier result, so that none is stale."""
-        earlier = formats_in(self.path, stem) if (self.path / (stem + SUFFIX)).exists() else []
-        with atomic(self._marker(stem)) as draft:
-            draft.touch()
-        write_outputs(result, self.path, [*self.formats, *earlier], stem)
-        self._marker(stem).unlink(missing_ok=True)
+    def outputs(self, stem: str) -> Written:
+        """The files that are derived from one result."""
+        signatures = {stem + ending: form.signature for ending, form in ENDINGS.items()}
+        return Written(self.path, stem, lambda: signatures if self.file(stem).exists() else {})
 
-    def write_tables(self, stems: Iterable[str], failures: Iterable[tuple[Path, str]] = ()) -> None:
-        def results() -> Iterator[tuple[str, Result]]:
-            for stem in stems:
-                yield stem, load(self.path / (stem + SUFFIX))
+    def update(self, stem: str, change: Callable[[Result], Result]) -> Result:
+        """The result after `change`, which sees the latest one and answers for its edits."""
+        with self.lock():
+            old = self.load(stem)
+            if (new := change(old)) is not old:
+                self._write(stem, new)
+        return new
 
-        write_batch_tables(self.path, results(), failures)
+    def put(self, stem: str, result: Result) -> str:
+        """The stem under which a new result is saved: another if a second run has taken `stem`."""
+        if self.file(stem).exists():
+            Tables(self.path).withdraw()
+        with self.lock():
+            stem = self._claim(stem, Plane.of(result.origin))
+            self.refuse_replacing(stem, result.origin)
+            self._write(stem, result)
+            self.clear_failure(stem)
+        return stem
 
-    def _marker(self, stem: str) -> Path:
-        return self.path / f".{stem}.unfinished"
+    def refuse_replacing(self, stem: str, new: Origin) -> None:
+        """Unless the result of `stem` can be made again, and `new` is meant to take its place."""
+        entry, remedy = self.entry(stem), "Choose another folder with -o, or delete that result."
+        if entry.is_unreadable:
+            raise InputError(entry.error)
+        if not (entry.origin and _is_at(entry, Plane.of(new))):
+            return
+        if entry.edits:
+            raise InputError(
+                f"The result for {new.name} has edits, which a new search would lose. {remedy}"
+            )
+        channel = entry.origin.channel
+        if channel and new.channel and channel != new.channel:
+            raise InputError(f"The result for {new.name} is of channel {channel}. {remedy}")
+
+    def fail(self, stem: str, plane: Plane, error: str) -> None:
+        """Record why an image has no result."""
+        image = Origin("", 0, 0, (), path=str(plane.path)).relative_to(self.path).path
+        failure = msgspec.to_builtins(Failure(str(image), plane.number, plane.total, error))
+        with self.lock(), atomic(self.path / (self._claim(stem, plane) + FAILURE)) as draft:
+            draft.write_text(json.dumps(failure, indent=0) + "\n")
+
+    def clear_failure(self, stem: str) -> None:
+        with writing(self.path):
+            (self.path / (stem + FAILURE)).unlink(missing_ok=True)
+
+    def remove(self, entry: Entry, to: str | None = None) -> list[str]:
+        """The formats that a result had, once it is deleted, or renamed `to` without them."""
+        if not to:
+            self.load(entry.stem)  # What cannot be read is never deleted.
+        Tables(self.path).withdraw()
+        with self.lock(), self.outputs(entry.stem) as written, writing(self.path):
+            if self.entry(entry.stem).checksum != entry.checksum or (to and self.file(to).exists()):
+                raise InputError(f"Another program has just changed {self.path}. Try again.")
+            had = [name for name, f in FORMATS.items() if entry.stem + f.suffix in written.files]
+            for name in list(written.files):
+                written.remove(name)
+            self.clear_failure(entry.stem)
+            if to:
+                Written(self.path, to).save()
+                self.file(entry.stem).rename(self.file(to))
+            self.file(entry.stem).unlink(missing_ok=True)
+        return had
+
+    def render(
+        self, stem: str, formats: Iterable[str] = (), source: Path | None = None
+    ) -> list[str]:
+        """The problems met in writing `formats` of a result, and those that it has already.
+
+        source  the result file, if it is in another folder
+        """
+        with self.outputs(stem) as written:
+            result, checksum = load_with_checksum(source or self.file(stem))
+            wanted = [FORMATS[name].suffix for name in formats]
+            there = [end for end in ENDINGS if written.has(stem + end)]
+            endings = dict.fromkeys(wanted + there)
+            if not result.count_interval:
+                endings.pop(LEFT_OUT.suffix, None)
+                written.remove(stem + LEFT_OUT.suffix)
+            elif not source:
+                endings[LEFT_OUT.suffix] = None
+            problems = []
+            for name, form in ((stem + end, ENDINGS[end]) for end in endings):
+                if written.source(name) == checksum:
+                    continue
+                if problem := _hindrance(written, name, result):
+                    written.note(name, written.files.get(name, Listed([])))  # To try it again.
+                    problems.append(problem)
+                else:
+                    written.write(name, partial(form.write, result), checksum)
+        return problems
+
+    def refresh(self, told: Collection[str] = ()) -> None:
+        """Bring all derived files up to date, and warn of each problem that is not `told`."""
+        problems = []
+        for stem, entry in self.entries().items():
+            if entry.head and self._is_stale(entry):
+                try:
+                    problems += self.render(stem)
+                except InputError as error:
+                    problems.append(str(error))
+        for problem in dict.fromkeys(problems + Tables(self.path).refresh()):
+            if problem not in told:
+                log.warning(problem)
+
+    def _is_stale(self, entry: Entry) -> bool:
+        """A result that has no list is left alone until it is changed."""
+        written = Written(self.path, entry.stem)
+        return any(written.source(n) != entry.checksum for n in filter(written.has, written.files))
+
+    def _claim(self, stem: str, plane: Plane | None) -> str:
+        entry = self.entry(stem)
+        if not (entry.head or entry.plane) or _is_at(entry, plane):
+            return stem
+        if plane is None:
+            raise InputError(f"{self.file(stem)} is of an image. Choose another folder with -o.")
+        return assign_stems([plane], {s: each.plane for s, each in self.entries().items()})[plane]
+
+    def _write(self, stem: str, result: Result) -> None:
+        if not Written(self.path, stem).is_listed:  # What is guessed is settled before a change.
+            with self.outputs(stem) as written:
+                written.save()
+        write_result(result, self.file(stem))
+
+
+def _is_at(entry: Entry, plane: Plane | None) -> bool:
+    return (entry.plane and entry.plane.printable) == (plane and plane.printable)
+
+
+def _hindrance(written: Written, name: str, result: Result) -> str | None:
+    path = written.folder / name
+    if is_among(path, result.origin.files):
+        return f"{path} is an input, so it is left as it was."
+    if written.is_foreign(name):
+        return LEFT.format(path)
+    try:
+        if name.endswith(FORMATS["png"].suffix):
+            result.open_image()
+    except InputError as error:
+        return f"{error} The overlay is left as it was."
+    return None

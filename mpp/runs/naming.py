@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mpp.result.origin import Origin
 from mpp.result.summary import BATCH_TABLES
 
 
@@ -17,8 +18,14 @@ class Plane(NamedTuple):
     number: int = 1
     total: int = 1
 
-    def __str__(self) -> str:
-        return self.path.name + (f", plane {self.number}" if self.total > 1 else "")
+    @classmethod
+    def of(cls, origin: Origin) -> "Plane | None":
+        return cls(Path(origin.path), origin.plane, origin.planes) if origin.path else None
+
+    @property
+    def printable(self) -> tuple[bytes, int, int]:
+        """As a result file knows it, which cannot hold a name's bytes that are no text."""
+        return str(self.path).encode(errors="replace"), self.number, self.total
 
 
 def assign_stems(planes: Sequence[Plane], owners: Mapping[str, Plane | None]) -> dict[Plane, str]:

@@ -1,7 +1,7 @@
 """`mpp.show`: a figure in a file or a window, or a report."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from mpp.core.errors import InputError, suggest
 from mpp.core.words import counted
 from mpp.figures import catalogue as figures
-from mpp.plot.style import FORMATS, save
+from mpp.plot.style import FORMATS, own_style, save
 from mpp.result.result import Result
-from mpp.result.result_file import find_results, load
-from mpp.runs.outputs import spare_inputs
+from mpp.result.result_file import find_results, load, read_head
+from mpp.runs.outputs import spare
 
 Results = Result | str | Path | Sequence[Result | str | Path]
 
@@ -43,12 +43,15 @@ def show(
     given = {"colour": colour, "truth": truth, "at": at}
     options = {name: value for name, value in given.items() if value is not None}
     sources = _sources(results)
+    if output:
+        spare(Path(output), _inputs(sources, truth))
     if output and Path(output).suffix.lower() == ".html":
         from mpp.figures.report import write_report
 
         if plot or options:
             raise InputError("A report takes no --plot, --colour, --truth or --at. Write a .png.")
-        return write_report(sources, output)
+        with own_style():
+            return write_report(sources, output)
     plot = plot or ("sizes" if len(sources) > 1 and not options else "overlay")
     _check(plot, options, output and Path(output))
     if len(sources) > 1 and plot not in figures.POOLED:
@@ -58,13 +61,22 @@ def show(
         )
     found = [source if isinstance(source, Result) else load(source) for source in sources]
     paint, size = _painter(plot, found, options), SIZES.get(plot, (6.4, 4.8))
-    if not output:
-        return _open_window(found[0], sources[0], paint, size, editable=plot == "overlay")
-    for result in found:
-        spare_inputs(result, Path(output))
-    figure = Figure(size, DPI, layout="constrained")
-    paint(found[0], ax=figure.add_subplot())
-    return save(figure, output, bbox_inches="tight")
+    with own_style():
+        if not output:
+            return _open_window(found[0], sources[0], paint, size, editable=plot == "overlay")
+        figure = Figure(size, DPI, layout="constrained")
+        paint(found[0], ax=figure.add_subplot())
+        return save(figure, output, bbox_inches="tight")
+
+
+def _inputs(sources: list[Result | Path], truth: str | Path | None) -> Iterator[Path]:
+    for source in sources:
+        if isinstance(source, Result):
+            yield from source.origin.files
+        else:
+            yield from (source, *read_head(source)[0].image.seen_from(source.parent).files)
+    if truth:
+        yield from (Path(truth), *Path(truth).rglob("*"))
 
 
 def _check(plot: str, options: dict[str, Any], output: Any) -> None:

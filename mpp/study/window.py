@@ -22,7 +22,7 @@ from mpp.plot.style import plain
 from mpp.plot.tooltip import Tooltip
 from mpp.result.pool import Edit
 from mpp.result.result import Result
-from mpp.runs.edit_files import rewrite
+from mpp.runs.edit_files import edit_file
 
 HELP = "Left click: pin an object there.   Right click: forbid it."
 
@@ -116,7 +116,7 @@ class ResultWindow:
     def _store(self, result: Result) -> Result:
         if self._path.exists() and self._path.stat().st_mtime_ns != self._written:
             raise InputError("Not saved: the file has changed since it was opened here.")
-        rewrite(result, self._path)
+        edit_file(self._path, lambda _: result)
         self._saved, self._written = result, self._path.stat().st_mtime_ns
         return result
 

@@ -12,10 +12,9 @@ import numpy as np
 from mpp.annealing.anneal import descend
 from mpp.candidates.proposals import in_every_shape
 from mpp.maps.maps import Maps
-from mpp.maps.preparation import make_maps
 from mpp.model.model import Confidence, Model
-from mpp.pipeline import search
 from mpp.result.result import Result
+from mpp.runs.job import Job
 from mpp.shapes.objects import Objects
 from mpp.shapes.table import ObjectTable
 from mpp.study.fitting.labels import Labels
@@ -100,7 +99,7 @@ class Example:
         estimates = self._estimated(model)
         if estimates.radius is None:
             return estimates
-        fresh = make_maps(self.subject.image, estimates.resolved(model), self.subject.evidence)
+        fresh = Job(estimates.resolved(model), self.subject).maps()
         key = fresh.model.diameter, fresh.model.polarity, fresh.ruler.shrink
         return self._workspaces.setdefault(key, fresh)
 
@@ -108,8 +107,8 @@ class Example:
         """The result with its near misses. The constants of other weights would not suit them."""
         model = msgspec.structs.replace(model, confidence=Confidence(spread=0.0))
         if (key := repr(model)) not in self._results:
-            maps = self.maps(model)
-            self._results[key] = search(maps, model, seed=self.seed, confidence=True)
+            job = Job(model, self.subject, self.seed, confidence=True)
+            self._results[key] = job.run(self.maps(model))
         return self._results[key]
 
     def tally(self, model: Model) -> Tally:
@@ -138,7 +137,7 @@ class Example:
     def _estimated(self, model: Model) -> Maps:
         """A maps with what `model` leaves to be estimated, though perhaps with other sizes."""
         if (given := (model.diameter, model.polarity)) not in self._estimates:
-            self._estimates[given] = make_maps(self.subject.image, model, self.subject.evidence)
+            self._estimates[given] = Job(model, self.subject).maps()
         return self._estimates[given]
 
     def _holds(self, x: np.ndarray) -> np.ndarray:

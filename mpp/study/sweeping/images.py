@@ -1,88 +1,60 @@
-"""The images of a sweep, each with its evidence and its truth."""
+"""The images of a sweep or a fit, each with its truth."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from mpp.core.errors import InputError
-from mpp.io.image import Image, Source, open_image, open_planes
-from mpp.io.listing import absolute, find_inputs
-from mpp.maps.evidence import identity, open_evidence, refuse_sharing
-from mpp.result.origin import Origin
+from mpp.io.image import Source
 from mpp.result.result import Result
-from mpp.runs.folder import fingerprint
-from mpp.runs.naming import Plane, assign_stems
+from mpp.runs import job
+from mpp.runs.inputs import Inputs
+from mpp.runs.naming import assign_stems
 from mpp.study.scoring.truth import Truth, read_truth
 from mpp.study.scoring.truth_files import MARKS, missing_truth, stems, truth_files
 
 
-class Subject(NamedTuple):
-    """No other image has its `stem`. Its `identity` changes with its pixels and their reading."""
+@dataclass(eq=False)
+class Subject(job.Subject):
+    """No other image has its `stem`."""
 
-    stem: str
-    identity: str
-    image: Image
-    evidence: Image | None
-    truth: Truth | None
+    stem: str = ""
+    truth: Truth | None = None
 
 
-@dataclass
 class Subjects:
-    """Every file is checked at once, and opened again in its turn, as it may hold its pixels."""
+    """An image that cannot be read, or that has no evidence or truth, is refused at once."""
 
-    images: Source | Sequence[Source]
-    reading: Mapping[str, Any]
-    evidence: Source | None
-    evidence_channel: str | None
-    truth: str | Path | None
-
-    def __post_init__(self) -> None:
-        sources = self._sources()
-        planes = {
-            Plane(absolute(name), image.plane, image.planes): (source, Origin.of(image))
-            for name, source in sources.items()
-            for image in open_planes(source, **self.reading)
-        }
-        self._planes = {stem: planes[key] for key, stem in assign_stems(list(planes), {}).items()}
-        self._truth_is_shared = len(sources) > 1 and not Path(self.truth or "").is_dir()
-        if isinstance(self.evidence, str | Path):
-            refuse_sharing(Path(self.evidence), list(sources))
-        if self.truth:
-            origins = [origin for _, origin in planes.values()]
-            for origin, file in zip(origins, truth_files(self.truth, origins), strict=True):
-                if file is None:
-                    raise InputError(missing_truth(self.truth, origin))
-
-    @property
-    def stems(self) -> list[str]:
-        return list(self._planes)
+    def __init__(
+        self,
+        images: Source | Sequence[Source],
+        reading: Mapping[str, Any],
+        evidence: Source | None,
+        evidence_channel: str | None,
+        truth: str | Path | None,
+        besides: Iterable[Path] = (),
+    ) -> None:
+        choose = _without_labels if truth else list
+        inputs = Inputs(images, reading, evidence, evidence_channel, [truth, *besides], choose)
+        for error in inputs.failures.values():
+            raise error
+        self._inputs, self.truth = inputs, truth
+        self.stems = list(assign_stems(inputs.planes, {}).values())
+        origins = [subject.origin for subject in inputs.subjects(inputs.planes)]
+        for origin, file in zip(origins, truth_files(truth, origins), strict=True) if truth else ():
+            if file is None:
+                raise InputError(missing_truth(str(truth), origin))
 
     def __iter__(self) -> Iterator[Subject]:
-        for stem, (source, origin) in self._planes.items():
-            image, evidence = open_image(source, plane=origin.plane, **self.reading), None
-            if self.evidence is not None:
-                evidence = open_evidence(self.evidence, image, self.evidence_channel)
-            key = fingerprint(origin, identity(evidence))
-            yield Subject(stem, key, image, evidence, self._truth_of(image))
+        inputs, path = self._inputs, self.truth
+        shared = len(inputs.sources) > 1 and not Path(path or "").is_dir()
+        for stem, each in zip(self.stems, inputs.subjects(inputs.planes), strict=True):
+            truth = read_truth(path, Result.nothing_in(each.image), shared=shared) if path else None
+            yield Subject(each.image, each.evidence_source, each.evidence_channel, stem, truth)
 
-    def _sources(self) -> dict[Path, Source]:
-        given = [self.images] if isinstance(self.images, Source) else self.images
-        arrays = [image for image in given if isinstance(image, np.ndarray)]
-        paths = [image for image in given if not isinstance(image, np.ndarray)]
-        aids = [self.reading.get("mask"), self.evidence, self.truth]
-        besides = [Path(aid) for aid in aids if isinstance(aid, str | Path)]
-        files = find_inputs(paths, besides) if paths or not arrays else []
-        if self.truth:  # Labelling tools save their labels beside the images.
-            marks = [mark for mark in MARKS if mark]
-            labels = {stem + mark for file in files for stem in stems(file.name) for mark in marks}
-            files = [file for file in files if file.stem.lower() not in labels]
-        named = {Path(f"array{k}"): array for k, array in enumerate(arrays, 1)}
-        return {**named, **{file: file for file in files}}
 
-    def _truth_of(self, image: Image) -> Truth | None:
-        if not self.truth:
-            return None
-        return read_truth(self.truth, Result.nothing_in(image), shared=self._truth_is_shared)
+def _without_labels(files: list[Path]) -> list[Path]:
+    """Labelling tools save their labels beside the images."""
+    labels = {stem + mark for file in files for stem in stems(file.name) for mark in MARKS if mark}
+    return [file for file in files if file.stem.lower() not in labels]

@@ -1,7 +1,8 @@
 """What a sweep leaves: its table, its figures, and the best model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,34 +13,73 @@ from matplotlib.figure import Figure
 from mpp.core.errors import InputError, suggest
 from mpp.core.words import counted
 from mpp.figures.overlay_file import image_if_any, picture_of, shapes_of
-from mpp.io.atomic import atomic
+from mpp.io.atomic import atomic, prepare_folder
 from mpp.io.tables import write_csv
 from mpp.model.model import Model
 from mpp.model.model_file import changed, model_toml
-from mpp.plot import sweeps
+from mpp.plot import charts, sweeps
 from mpp.plot.marks import Shapes
-from mpp.plot.style import save
+from mpp.plot.style import FORMATS, own_style, plain, save
 from mpp.result.result_file import load
+from mpp.runs.outputs import PNG, format_names
+from mpp.runs.written import LEFT, Written
+from mpp.study.sweeping.runs import RUNS
 from mpp.study.sweeping.settings import Setting
 
-MOST_SHEETS, MOST_PANELS = 10, 36
+MOST_SHEETS, MOST_PANELS, MOST_TRACES, MOST_SEEDS = 10, 36, 12, 10
+TABLE, BEST = "sweep.csv", "best.toml"
+SIGNATURES = {TABLE: rb"^image,setting,", BEST: rb"^# Setting \d+ of a sweep"}
 
 log = logging.getLogger("mpp")
 
 
-def write_sweep(
-    folder: Path, table: pandas.DataFrame, model: Model, tried: Sequence[Setting]
-) -> None:
-    write_csv(folder / "sweep.csv", {name: table[name].tolist() for name in table})
-    if table["error"].notna().all():
-        return
-    if "f1" in table:
-        _write_best(folder / "best.toml", table, model, tried)
-    save(_overview(table), folder / "sweep.png")
-    for stem in table["image"].unique()[:MOST_SHEETS]:
-        rows = table[(table["image"] == stem) & (table["seed"] == table["seed"].min())]
-        if rows["error"].isna().any():
-            save(_sheet(rows, folder), folder / f"{stem}.sweep.png")
+class SweepFiles:
+    """They lie in `folder`, and the figures in each of the `formats`."""
+
+    def __init__(self, folder: Path, formats: str | Iterable[str]) -> None:
+        self._folder, self._formats = folder, format_names(formats, [f[1:] for f in FORMATS])
+        self._written = Written(folder, ".sweep", self._guess)
+        self.paths = [folder / name for name in self._written.files]
+
+    def prepare(self, stems: Sequence[str], scored: bool) -> None:
+        """Before any work."""
+        figures = ["sweep", "sweep-trace", *(f"{stem}.sweep" for stem in stems[:MOST_SHEETS])]
+        names = [f"{figure}.{form}" for figure in figures for form in self._formats]
+        self._written.refuse_foreign([TABLE, *[BEST] * scored, *names])
+        prepare_folder(self._folder)
+        with self._written:
+            self._written.save()
+
+    def write(self, table: pandas.DataFrame, model: Model, tried: Sequence[Setting]) -> None:
+        with self._written, own_style():
+            self._write(TABLE, partial(write_csv, columns={k: table[k].tolist() for k in table}))
+            if table["error"].notna().all():
+                return
+            if "f1" in table and (text := _best(table, model, tried)):
+                self._write(BEST, partial(_write_text, text))
+            for name, figure in self._figures(table):
+                for form in FORMATS:  # Also those of an earlier sweep, so that none is stale.
+                    if form[1:] in self._formats or self._written.has(name + form):
+                        self._write(name + form, partial(save, figure))
+
+    def _guess(self) -> dict[str, bytes]:
+        figures = {path.name: PNG for path in self._folder.glob("*sweep.png")}
+        return SIGNATURES | figures if (self._folder / RUNS).exists() else {}
+
+    def _write(self, name: str, write: Callable[[Path], None]) -> None:
+        if self._written.is_foreign(name):
+            log.warning(LEFT.format(self._folder / name))
+        else:
+            self._written.write(name, write)
+
+    def _figures(self, table: pandas.DataFrame) -> Iterator[tuple[str, Figure]]:
+        yield "sweep", _overview(table)
+        done = table[table["error"].isna()]
+        yield "sweep-trace", _traces(done[done["image"] == done["image"].iloc[0]], self._folder)
+        for stem in table["image"].unique()[:MOST_SHEETS]:
+            rows = table[(table["image"] == stem) & (table["seed"] == table["seed"].min())]
+            if rows["error"].isna().any():
+                yield f"{stem}.sweep", _sheet(rows, self._folder)
 
 
 def plot_sweep(
@@ -86,21 +126,23 @@ def _is_grid(runs: pandas.DataFrame, keys: list[str]) -> bool:
     return len(keys) == 2 and counts.min() > 1 and counts.prod() == runs.index.nunique()
 
 
-def _write_best(
-    path: Path, table: pandas.DataFrame, model: Model, tried: Sequence[Setting]
-) -> None:
-    """Among equal F1s, the setting whose outlines fit best."""
+def _best(table: pandas.DataFrame, model: Model, tried: Sequence[Setting]) -> str | None:
+    """The model file of the highest F1 and, among equals, of the outlines that fit best."""
     f1 = pooled(table).groupby("setting")["f1"].mean(skipna=False).dropna()
     if f1.empty:
-        log.warning(f"No setting ran on every image, so {path.name} was not written.")
-        return
+        log.warning(f"No setting ran on every image, so {BEST} was not written.")
+        return None
     fit = table["mean_f1"].astype(float).fillna(0).groupby(table["setting"]).mean()
     best = max(f1.index, key=lambda setting: (f1[setting], fit[setting]))
     words = ", ".join(f"{key}={value}" for key, value in tried[best - 1].items())
     log.info(f"The best of {len(tried):,} settings, with F1 {f1[best]:.3f}, is {words}")
     note = f"# Setting {best} of a sweep. Its F1 on the images that chose it: {f1[best]:.3f}.\n"
+    return note + model_toml(changed(model, tried[best - 1]))
+
+
+def _write_text(text: str, path: Path) -> None:
     with atomic(path) as draft:
-        draft.write_text(note + model_toml(changed(model, tried[best - 1])), "utf-8")
+        draft.write_text(text, "utf-8")
 
 
 def _overview(table: pandas.DataFrame) -> Figure:
@@ -116,14 +158,32 @@ def _overview(table: pandas.DataFrame) -> Figure:
     for (measure, key), ax in zip(panels, np.ravel(figure.subplots(rows, columns)), strict=True):
         plot_sweep(table, measure, key, ax)
     counts = {name: table[name].nunique() for name in ("setting", "seed", "image")}
-    figure.suptitle(", ".join(f"{n:,} {name}{'' if n == 1 else 's'}" for name, n in counts.items()))
+    figure.suptitle(", ".join(counted(n, name) for name, n in counts.items()))
     return figure
+
+
+def _traces(rows: pandas.DataFrame, folder: Path) -> Figure:
+    """One image's annealing, for settings spread evenly over the sweep."""
+    settings, keys = rows["setting"].unique(), varied(rows)
+    shown = rows[rows["setting"].isin(settings[_spread(len(settings), MOST_TRACES)])]
+    shown = shown.groupby("setting").head(MOST_SEEDS)
+    courses = [load(folder / path).run.get("trace", {}) for path in shown["result"]]
+    labels = [", ".join(f"{key} = {row[key]}" for key in keys) for _, row in shown.iterrows()]
+    figure = Figure((8 + min(max(map(len, labels)), 60) / 15, 7), 150, layout="constrained")
+    some = f", {shown['setting'].nunique()} of {len(settings):,} settings"
+    title = plain(rows["image"].iloc[0]) + some * (len(settings) > MOST_TRACES)
+    charts.trace(courses, figure.add_subplot(), labels).set_title(title)
+    return figure
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.unique(np.linspace(0, count - 1, most).round().astype(int))
 
 
 def _sheet(rows: pandas.DataFrame, folder: Path) -> Figure:
     """One image's overlays, for settings spread evenly over the sweep."""
     keys = varied(rows)
-    shown = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, MOST_PANELS).round().astype(int))]
+    shown = rows.iloc[_spread(len(rows), MOST_PANELS)]
     sample = load(folder / rows["result"][rows["count"].idxmax()])
     panels: list[tuple[list[str], Shapes]] = []
     for _, row in shown.iterrows():

@@ -1,9 +1,11 @@
 """`mpp.sweep`: run a model over many settings, images and seeds."""
 
 import logging
+import operator
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +15,18 @@ from tqdm import tqdm
 
 from mpp.core.errors import InputError
 from mpp.core.workers import Workers
-from mpp.io.atomic import prepare_folder
 from mpp.io.image import Source
 from mpp.model.model import Model
 from mpp.model.model_file import ModelLike, choose_model, full_key
+from mpp.runs.folder import Folder
+from mpp.runs.job import workers_for
 from mpp.study.sweeping.images import Subjects
-from mpp.study.sweeping.runs import RUNS, SCORES, SIMULATION, SUMMARY, Run, forget_maps
+from mpp.study.sweeping.runs import RUNS, SCORES, SIMULATION, SUMMARY, Trial, forget_maps
 from mpp.study.sweeping.settings import Setting, settings_of
 
 OUTCOME = ("count", "energy", "steps", "seconds", *SUMMARY)
 MAPS_KEYS = ("diameter", "polarity", "image", "sizes")
+MOST_ERRORS = 5
 
 log = logging.getLogger("mpp")
 
@@ -41,6 +45,7 @@ def sweep(
     evidence: Source | None = None,
     evidence_channel: str | None = None,
     output: str | Path | None = None,
+    formats: str | Iterable[str] = "png",
     jobs: int | None = None,
     scheduler: str | None = None,
     **reading: Any,
@@ -54,50 +59,59 @@ def sweep(
     seeds     how many runs each setting gets, with seeds from `seed` up
     truth     scores each run, as for `evaluate`
     output    a folder for the table, figures, results and best.toml; finished runs there are reused
+    formats   of its figures: any of png, svg and pdf
 
     The other arguments are those of `detect`. A run that fails has its reason under "error".
     """
     base = choose_model(model, preset, settings or {}, evidence=evidence is not None)
-    subjects = None
+    files, subjects = None, None
+    if output:
+        from mpp.study.sweeping.outputs import SweepFiles
+
+        files = SweepFiles(Path(output), formats)
     if isinstance(images, Source) or len(images):
-        subjects = Subjects(images, reading, evidence, evidence_channel, truth)
+        own = files.paths if files else ()
+        subjects = Subjects(images, reading, evidence, evidence_channel, truth, own)
     elif base.window is None or reading or truth or evidence is not None:
         raise InputError("There is no image to sweep. Only a simulation's model does without one.")
     stems = subjects.stems if subjects else [SIMULATION]
     tried = settings_of(vary, base, points, len(stems) * seeds)
-    folder = Path(output).resolve() if output else None
-    if folder:
-        prepare_folder(folder / RUNS)
-    order = sorted(range(len(tried)), key=lambda k: _workspace_values(tried[k], base))
+    if files:
+        files.prepare(stems, scored=bool(truth))
+    folder = Folder(Path(output, RUNS).resolve()) if output else None
+    order = sorted(range(len(tried)), key=lambda k: _maps_values(tried[k], base))
     plan = [(k, s) for k in order for s in range(seed, seed + seeds)]
     runs = (
-        Run(subject, base, tried[k], s, folder) for subject in subjects or [None] for k, s in plan
+        partial(Trial(base, subject, s).row, tried[k], folder)
+        for subject in subjects or [None]
+        for k, s in plan
     )
-    rows = _carry_out(runs, len(stems) * len(plan), Workers(jobs, scheduler))
+    rows = _carry_out(runs, len(stems) * len(plan), workers_for(jobs, scheduler))
     table = _table(stems, plan, tried, rows, base, scored=bool(truth))
-    if folder:
-        from mpp.study.sweeping.outputs import write_sweep
-
-        write_sweep(folder, table, base, tried)
+    if files:
+        files.write(table, base, tried)
     return table
 
 
-def _workspace_values(setting: Setting, model: Model) -> str:
+def _maps_values(setting: Setting, model: Model) -> str:
     """Sorted by this, the runs that can share their maps come one after another."""
     tables = {key: full_key(model, key).partition(".")[0] for key in setting}
     return repr([value for key, value in setting.items() if tables[key] in MAPS_KEYS])
 
 
-def _carry_out(runs: Iterable[Run], total: int, workers: Workers) -> list[dict[str, Any]]:
+def _carry_out(runs: Iterable[Any], total: int, workers: Workers) -> list[dict[str, Any]]:
     hidden = not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty())
     try:
         with workers:
-            rows = workers.map(Run.row, runs)
+            rows = workers.map(operator.call, runs)
             done = list(tqdm(rows, total=total, unit="run", leave=False, disable=hidden))
     finally:
         forget_maps()
-    for error, times in Counter(row["error"] for row in done if "error" in row).most_common(5):
+    errors = Counter(row["error"] for row in done if "error" in row)
+    for error, times in errors.most_common(MOST_ERRORS):
         log.error(f"{times:,} of {total:,} runs failed. {error}")
+    if len(errors) > MOST_ERRORS:
+        log.error(f"{errors.total():,} runs failed in all. The table has each one's error.")
     return done
 
 
