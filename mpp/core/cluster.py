@@ -1,5 +1,6 @@
 """A Dask cluster as a pool of workers, whose failures end in one line and never in a wait."""
 
+import io
 import logging
 import pickle
 import threading
@@ -7,8 +8,11 @@ import time
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import ExitStack, suppress
+from functools import lru_cache
+from types import FunctionType
 from typing import Any
 
+from mpp.core.compiling import inlined
 from mpp.core.errors import InputError
 
 try:
@@ -29,7 +33,7 @@ class Cluster:
     backlog = 1024
 
     def __init__(self, address: str, prepare: Callable[[], object]) -> None:
-        self._address, self._prepare = address, cloudpickle.dumps(prepare)
+        self._address, self._prepare = address, _Packer.packed(prepare)
         self._idle_since: float | None = None
         _check(address)
         with ExitStack() as cleanup:
@@ -99,9 +103,37 @@ class Cluster:
 def unpack_and_run(prepare: bytes, parcel: bytes) -> Any:
     """On a worker. A task may name classes that only `prepare` defines."""
     with _preparing:
-        pickle.loads(prepare)()
+        _unpacked(prepare)()
     task, item = pickle.loads(parcel)
     return task(item)
+
+
+class _Packer(cloudpickle.Pickler):
+    """Lists the functions that travel as code, such as the methods of a script's own term."""
+
+    @classmethod
+    def packed(cls, value: Any) -> bytes:
+        packer = cls(file := io.BytesIO())
+        packer.functions = []
+        packer.dump(value)
+        packer.dump(list(packer.functions))
+        return file.getvalue()
+
+    def reducer_override(self, value: Any) -> Any:
+        reduced = super().reducer_override(value)
+        if isinstance(value, FunctionType) and reduced is not NotImplemented:
+            self.functions.append(value)
+        return reduced
+
+
+@lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Any:
+    """No import has told Numba of the functions that came as code."""
+    unpickler = pickle.Unpickler(io.BytesIO(packed))
+    value = unpickler.load()
+    for function in unpickler.load():
+        inlined(function)
+    return value
 
 
 def _check(address: str) -> None:

@@ -1,9 +1,6 @@
 """STEM.mpp.json: a result as versioned JSON. Every later release must read what this writes."""
 
-import codecs
-import hashlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,72 +11,21 @@ from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
 from mpp.io.raster import MAX_PIXELS, MAX_SIDE
 from mpp.io.readers import existing_file
-from mpp.maps.preparation import Estimates
-from mpp.model.model import Model
 from mpp.result.footprints import Merging
+from mpp.result.head import FORMAT, Header, Trace, reading
 from mpp.result.methods import methods
 from mpp.result.origin import Origin
 from mpp.result.outlines import StoredOutlines
 from mpp.result.pixels import Measured, Searched
-from mpp.result.pool import Edit
 from mpp.result.pool_file import StoredPool
 from mpp.result.result import Result
 from mpp.shapes.objects import COLUMNS, Form, Objects
 from mpp.shapes.table import ObjectTable
 
-FORMAT = 2
 SUFFIX = ".mpp.json"
 
 Id = Annotated[int, msgspec.Meta(ge=1, lt=1 << 32)]
 HalfAxis = Annotated[float, msgspec.Meta(gt=0)]
-
-
-class Header(msgspec.Struct):
-    format: int
-
-
-class RunHead(msgspec.Struct):
-    request: str | None = None
-    shared: Estimates | None = None
-    doubtful: bool = False
-
-
-class Evidence(msgspec.Struct):
-    checksum: str
-    channel: str | None
-
-
-class Trace(msgspec.Struct):
-    step: list[int]
-    energy: list[float | None]
-    count: list[float]
-    temperature: list[float | None]
-    acceptance: dict[str, list[float | None]]
-
-
-class RunFacts(msgspec.Struct):
-    """What the readers of a `run` rely on."""
-
-    energy: float
-    steps: int
-    tiles: int = 1
-    estimated: list[Literal["diameter", "polarity"]] = []
-    evidence: Evidence | None = None
-    trace: dict[str, Any] = {}
-
-
-class PoolHead(msgspec.Struct):
-    edits: tuple[Edit, ...]
-
-
-class Head(Header):
-    """What a list of results needs to know of each. The paths of `image` are relative."""
-
-    count: int
-    image: Origin
-    seed: int
-    run: RunHead
-    pool: PoolHead | None
 
 
 class FormatOne(msgspec.Struct):
@@ -164,36 +110,11 @@ def load(path: str | Path) -> Result:
 
 
 def load_with_checksum(path: Path) -> tuple[Result, str]:
-    with _reading(path) as (text, head, checksum):
+    with reading(path) as (text, head, checksum):
         stored = msgspec.json.decode(text, type=StoredResult)
         if head.format == 1 and (gap := msgspec.json.decode(text, type=FormatOne).merge_gap):
             stored.merging = Merging(gap)
         return _restored(stored, existing_file(path).parent), checksum
-
-
-def read_head(path: Path) -> tuple[Head, str]:
-    """The head of a result file and the file's checksum, far more quickly than by `load`."""
-    with _reading(path) as (_, head, checksum):
-        return head, checksum
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[tuple[bytes, Head, str]]:
-    try:
-        text = existing_file(path).read_bytes().removeprefix(codecs.BOM_UTF8)
-        if (found := msgspec.json.decode(text, type=Header).format) > FORMAT:
-            raise InputError(
-                f"{path.name} has result format {found}, and this mpp reads up to format "
-                f"{FORMAT}. Upgrade mpp."
-            )
-        yield text, msgspec.json.decode(text, type=Head), hashlib.sha256(text).hexdigest()
-    except InputError:
-        raise
-    except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise InputError(
-            f"{path.name} cannot be read as a result ({error}). "
-            "Put it back as mpp wrote it, or delete it."
-        ) from error
 
 
 def find_results(paths: Iterable[str | Path]) -> list[Path]:
@@ -269,9 +190,8 @@ def _check(stored: StoredResult) -> None:
         raise ValueError("it lacks a measured column")
     if len(stored.searched.regions) != len(stored.image.mask.regions if stored.image.mask else ()):
         raise ValueError("its regions do not have one area each")
-    if stored.run and (trace := msgspec.convert(stored.run, RunFacts).trace):
-        msgspec.convert(trace, Trace)
-    msgspec.convert(stored.model, Model)
+    if stored.run.get("trace"):
+        msgspec.convert(stored.run["trace"], Trace)
     if not set(shapes.kind) <= set(range(len(shapes.forms))):
         raise ValueError("an object has no form")
     if max(height, width) > MAX_SIDE or height * width > MAX_PIXELS:

@@ -84,7 +84,7 @@ class Batch:
             yield outcome
         if units := Counter(facts["unit"] for _, facts in outcomes if "unit" in facts):
             tables.keep(unit=units.most_common(1)[0][0])
-        self.folder.refresh(told={facts.get("error", "") for _, facts in outcomes})
+        self.folder.refresh(told=[facts["error"] for _, facts in outcomes if "error" in facts])
         self._warn_of_others({stem for stem, facts in outcomes if "error" not in facts})
 
     def _outcomes(self, workers: Workers, watching: Mapping[str, Any]) -> Iterator[Outcome]:

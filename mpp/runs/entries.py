@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from mpp.core.errors import InputError
+from mpp.result.head import Head, read_head
 from mpp.result.origin import Origin
-from mpp.result.result_file import SUFFIX, Head, read_head
+from mpp.result.result_file import SUFFIX
 from mpp.runs.naming import Plane
 
 FAILURE = ".mpp-failure.json"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from mpp.core.errors import InputError
 from mpp.io.atomic import prepare_folder
-from mpp.result.result_file import find_results, read_head, stem_of
+from mpp.result.head import read_head
+from mpp.result.result_file import find_results, stem_of
 from mpp.runs.folder import Folder
 from mpp.runs.outputs import FORMATS, format_names, spare
 

@@ -156,7 +156,7 @@ class Folder:
                 except InputError as error:
                     problems.append(str(error))
         for problem in dict.fromkeys(problems + Tables(self.path).refresh()):
-            if problem not in told:
+            if not any(problem in each for each in told):
                 log.warning(problem)
 
     def _is_stale(self, entry: Entry) -> bool:

@@ -45,7 +45,7 @@ class Written:
     """A group of files, such as the outputs of one result. To change them, use it in `with`.
 
     guess  is asked if there is no list, as in a folder from release 0.1.0, for the files that may
-           be mpp's and a pattern near the start of each. Such a file is copied before it is replaced.
+           be mpp's and a pattern near the start of each. If one is replaced, a copy is kept.
     """
 
     def __init__(

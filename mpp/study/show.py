@@ -12,8 +12,9 @@ from mpp.core.errors import InputError, suggest
 from mpp.core.words import counted
 from mpp.figures import catalogue as figures
 from mpp.plot.style import FORMATS, own_style, save
+from mpp.result.head import read_head
 from mpp.result.result import Result
-from mpp.result.result_file import find_results, load, read_head
+from mpp.result.result_file import find_results, load
 from mpp.runs.outputs import spare
 
 Results = Result | str | Path | Sequence[Result | str | Path]

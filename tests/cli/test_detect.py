@@ -1,4 +1,3 @@
-import csv
 import errno
 import json
 import re
@@ -10,10 +9,11 @@ import pytest
 import scenes
 import tifffile
 from click.testing import CliRunner
+from folders import contents, rows
 from mpp.cli import main
 
 from mpp.io.atomic import atomic
-from mpp.runs import outputs
+from mpp.runs import folder, job, outputs
 
 EVERYTHING = "csv,labels,geojson,gpkg,roi,png"
 
@@ -37,18 +37,10 @@ def detect(line, status=0):
     return run
 
 
-def rows(path="out/summary.csv"):
-    return list(csv.DictReader(Path(path).read_text(encoding="utf-8").splitlines()))
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-
-
 def test_a_plate_with_equal_stems_and_empty_wells():
-    for folder, counts in {"control": (6, 0), "treated": (3, 1)}.items():
+    for group, counts in {"control": (6, 0), "treated": (3, 1)}.items():
         for well, count in zip(("A1", "A2"), counts, strict=True):
-            save(f"plate/{folder}/{well}.tif", count)
+            save(f"plate/{group}/{well}.tif", count)
     tifffile.imwrite("plate/treated/A3.tif", np.zeros((200, 300), np.uint16))
     detect(f"plate/control plate/treated --format {EVERYTHING}")
     assert [(row["folder"], row["file"], row["result"], row["count"]) for row in rows()] == [
@@ -60,13 +52,13 @@ def test_a_plate_with_equal_stems_and_empty_wells():
     ]
     assert len(rows("out/objects.csv")) == 10
     assert Path("out/A3.csv").read_text().startswith("id,shape,x,y")
-    assert len(contents("out")) == 5 * 7 + 2
+    assert len(list(Path("out").glob("[!.]*"))) == 5 * 7 + 2
 
 
 def test_a_later_run_spares_the_outputs_and_rows_of_a_namesake():
     save("a/well.tif", 6), save("b/well.tif", 2)
-    for folder in "aba":
-        detect(folder)
+    for name in "aba":
+        detect(name)
     assert {row["result"]: row["count"] for row in rows()} == {"well": "6", "b_well": "2"}
 
 
@@ -136,16 +128,16 @@ def test_only_what_changed_is_done_again():
     assert skipped("in --seed 1") == skipped("in --diameter 21") == [False, False]
 
 
-def test_a_run_that_dies_while_writing_ends_as_an_undisturbed_one(monkeypatch):
-    def full_disk(*_):
-        with atomic("out/a.labels.tif"):
+def test_a_full_disk_ends_the_batch_in_one_line_and_costs_nothing(monkeypatch):
+    def full_disk(_, path):
+        with atomic(path):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     save("in/a.tif"), save("in/b.tif")
     detect("in --format csv,labels -o calm --jobs 2")
     shutil.copytree("calm", "out")
     with monkeypatch.context() as patch:
-        patch.setitem(outputs.FORMATS, "labels", outputs.Format(".labels.tif", full_disk))
+        patch.setitem(folder.ENDINGS, ".labels.tif", outputs.Format(".labels.tif", full_disk))
         assert "No space left" in detect("in/a.tif --seed 1", status=1).stderr
     assert contents("out")["a.csv"] != contents("calm")["a.csv"]
     detect("in --format csv,labels --jobs 1")
@@ -169,15 +161,37 @@ def test_the_users_own_files_are_never_overwritten(own):
 def test_a_result_of_a_later_release_is_not_overwritten():
     save("a.tif"), Path("out").mkdir(), Path("out/a.mpp.json").write_text('{"format": 99}')
     assert "format 99" in detect("a.tif", status=1).stderr
-    assert list(contents("out")) == ["a.mpp.json"]
+    assert Path("out/a.mpp.json").read_text() == '{"format": 99}' and not Path("out/a.csv").exists()
 
 
-def test_a_batch_says_how_to_fix_its_estimates_across_magnifications():
-    for name, per_um in [("a", 2), ("b", 4), ("c", 4)]:
-        save(f"{name}.tif", imagej=True, resolution=(per_um,) * 2, metadata={"unit": "um"})
-    message = CliRunner().invoke(main, "detect . --format csv").stderr
-    size = re.search(r"--diameter (\S+)um --polarity bright", message)[1]
-    assert float(size) == pytest.approx(5, rel=0.15)
+@pytest.mark.parametrize("options", ["--diameter auto", "--diameter 8:90 --set estimate=true"])
+def test_a_batch_shares_its_estimates_unless_an_image_plainly_differs(options):
+    def diameters(line):
+        run = detect(f"{line} {options} --preset blobs --steps 200")
+        assert f"estimated: diameter {run.lines[0]['diameter']} px" in run.stderr
+        return [(facts["diameter"], facts["skipped"]) for facts in run.lines]
+
+    for name, size in {"b": 18, "c": 21, "d": 60}.items():
+        tifffile.imwrite(f"{name}.tif", scenes.discs(diameter=size))
+    [(b, _), (c, _), (d, _)], [(alone, _)] = diameters("."), diameters("b.tif -o alone")
+    assert b == c and (alone, c, d) == pytest.approx((18, 21, 60), rel=0.1) and alone < b
+    for name in ("a", "e"):
+        tifffile.imwrite(f"{name}.tif", scenes.discs(diameter=17))
+    assert diameters(".") == [(c, False), (c, True), (c, True), (d, True), (c, False)]
+
+
+def test_a_doubtful_count_is_marked_even_under_quiet(monkeypatch):
+    def search(maps, *arguments, real=job.search, **options):
+        result = real(maps, *arguments, **options)
+        result.run["doubtful"] = maps.image.name == "b.tif"
+        return result
+
+    monkeypatch.setattr(job, "search", search)
+    save("a.tif"), save("b.tif")
+    run = detect(". --quiet")
+    assert [facts["doubtful"] for facts in run.lines] == [False, True]
+    assert [row["doubtful"] for row in rows()] == ["False", "True"]
+    assert re.fullmatch(r"Warning: .* doubtful for b\. .* mpp review out\n", run.stderr)
 
 
 def test_evidence_is_searched_and_the_image_is_measured():

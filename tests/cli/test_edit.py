@@ -7,6 +7,7 @@ import pytest
 import scenes
 import tifffile
 from click.testing import CliRunner
+from folders import contents as files
 from mpp.cli import main
 
 RESULT = "out/a.mpp.json"
@@ -16,10 +17,6 @@ def mpp(*arguments, fails=False):
     outcome = CliRunner().invoke(main, arguments, catch_exceptions=False)
     assert (outcome.exit_code != 0) == fails, outcome.output
     return outcome.output
-
-
-def files():
-    return {path.name: path.read_bytes() for path in Path("out").iterdir()}
 
 
 def centres():
@@ -44,6 +41,7 @@ def test_edits_reach_every_output_and_undo_takes_them_back():
         part in methods for part in ("round objects", "diameter 20 px,", "1 manual edit was")
     )
     changed = {name for name, content in files().items() if content != before[name]}
+    changed = {name for name in changed if not name.startswith(".")}
     assert changed - {"a.left-out.csv"} == {
         *("a.mpp.json", "a.csv", "a.labels.tif", "a.geojson", "a.overlay.png"),
         *("summary.csv", "objects.csv"),
@@ -106,23 +104,6 @@ def test_detecting_again_keeps_the_edits():
     mpp("detect", ".", "-o", "out", "--diameter", "20", "--confidence", "--format", "csv")
     assert "has edits" in mpp("detect", "a.tif", "-o", "out", "--seed", "1", fails=True)
     assert len(centres()) == 2
-
-
-def test_tables_that_a_spreadsheet_has_saved_again():
-    summary, objects = Path("out/summary.csv"), Path("out/objects.csv")
-    pandas.read_csv(summary).to_csv(summary, index=False, encoding="utf-8-sig")
-    pandas.read_csv(objects).to_csv(objects, index=False, sep=";")
-    before = objects.read_bytes()
-    assert "objects.csv is not as mpp wrote it" in mpp("edit", RESULT, "--forbid", "50,40")
-    assert objects.read_bytes() == before
-    table = pandas.read_csv(summary)
-    assert table["count"].tolist() == [2, 3] and table["folder"].notna().all()
-
-
-def test_results_that_the_tables_drop_are_mentioned():
-    said = mpp("detect", "a.tif", "-o", "out", "--diameter", "22")
-    assert "leave out 1 of this folder's results" in said
-    assert "leave out" not in mpp("detect", "a.tif", "-o", "out", "--diameter", "21")
 
 
 def test_a_pin_outside_the_mask_is_refused():

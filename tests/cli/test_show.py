@@ -39,10 +39,18 @@ def test_the_name_chooses_the_format(name, start):
 
 
 def test_a_histogram_pools_a_folder():
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        Path("out").rename("mpp-results")
-        show("-o", "f.svg")
+    Path("out").rename("mpp-results")
+    show("-o", "f.svg")
     assert all(text in Path("f.svg").read_text() for text in ("12 objects in 2 images", "D50"))
+
+
+@pytest.mark.parametrize("name", ["f.png", "f.svg", "f.pdf"])
+def test_the_users_matplotlibrc_changes_no_byte(name):
+    own = {"image.origin": "lower", "font.size": 20, "savefig.dpi": 30, "text.usetex": True}
+    show(RESULT, "-o", name)
+    with matplotlib.rc_context(own):
+        show(RESULT, "-o", f"own-{name}")
+    assert Path(name).read_bytes() == Path(f"own-{name}").read_bytes()
 
 
 def test_truth_tells_hits_from_misses_and_false_objects():

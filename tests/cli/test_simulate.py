@@ -53,5 +53,5 @@ def test_a_study_gets_a_table_over_seeds_their_traces_and_a_sweep(tmp_path, monk
     alone = pandas.read_csv("a/summary.csv")[figures].to_numpy()
     assert swept[figures][2:].to_numpy() == pytest.approx(alone)
     assert swept[figures][:2].to_numpy() != pytest.approx(alone)
-    assert len(list(tmp_path.glob("mpp-results/sweep-runs/*"))) == 4
+    assert len(list(tmp_path.glob("mpp-results/sweep-runs/*.json"))) == 4
     assert "no image" in CliRunner().invoke(main, "sweep --vary cost=1,2").output

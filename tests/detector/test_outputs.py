@@ -26,8 +26,7 @@ from mpp import load
 from mpp.core.errors import InputError
 from mpp.io.image import open_image
 from mpp.io.vectors import read_geometries
-from mpp.result.summary import update_batch_tables, write_batch_tables
-from mpp.runs.outputs import formats_in, write_outputs
+from mpp.runs.folder import Folder
 from mpp.shapes.objects import RECTANGLE
 
 FORMATS = "csv,labels,geojson,gpkg,roi"
@@ -51,7 +50,12 @@ def corners(polygon, source=None, target=None):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def write_outputs(result, folder, formats, stem):
+    Folder(folder).put(stem, result)
+    assert Folder(folder).render(stem, formats.split(",")) == []
 
 
 def export(*arguments):
@@ -301,8 +305,8 @@ def test_any_file_name_is_only_a_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     stem = "wow! é#1%20"
     image = geotiff(tmp_path / f"{stem}.tif", BLANK)
-    written = write_outputs(result_of(discs_at([(50, 50)]), image), tmp_path, FORMATS, stem)
-    assert set(tmp_path.iterdir()) == {image, *written}
+    write_outputs(result_of(discs_at([(50, 50)]), image), tmp_path, FORMATS, stem)
+    assert [name.startswith(f"{stem}.") for name in contents(tmp_path)] == [True] * 7
     searched = open_image(image, mask=tmp_path / f"{stem}.gpkg").read()[1]
     assert searched.sum() == pytest.approx(100 * np.pi, rel=0.02)
 
@@ -323,9 +327,9 @@ def test_no_output_overwrites_the_image_or_the_mask(tmp_path):
     result = result_of(
         [], tiff(tmp_path / "a.tif", BLANK), reading={"mask": tmp_path / "a.geojson"}
     )
+    result.save(tmp_path / "a.mpp.json")
     before = contents(tmp_path)
-    with pytest.raises(InputError, match="is an input"):
-        write_outputs(result, tmp_path, FORMATS, "a")
+    assert "is an input" in export(tmp_path, "--format", FORMATS).stderr
     with pytest.raises(InputError, match="is an input"):
         result.save(tmp_path / "a.tif")
     assert contents(tmp_path) == before
@@ -334,9 +338,9 @@ def test_no_output_overwrites_the_image_or_the_mask(tmp_path):
 @pytest.mark.parametrize("centres", [[], scenes.SIX])
 def test_the_users_namesakes_beside_the_image_are_told_from_ours(tmp_path, centres):
     result = result_of(discs_at(centres), geotiff(tmp_path / "a.tif", BLANK))
-    for _ in range(2):
-        write_outputs(result, tmp_path, FORMATS, "a")
-    assert formats_in(tmp_path, "a") == FORMATS.split(",")
+    write_outputs(result, tmp_path, FORMATS, "a")
+    shutil.rmtree(tmp_path / ".mpp")  # With no list, only their first bytes tell.
+    assert len(Folder(tmp_path).outputs("a").files) == 5
     (tmp_path / "a.csv").write_text("id,x,y")
     tiff(tmp_path / "a.labels.tif", BLANK)
     (tmp_path / "a.geojson").write_text('{"type":"FeatureCollection","features":[]}')
@@ -346,7 +350,7 @@ def test_the_users_namesakes_beside_the_image_are_told_from_ours(tmp_path, centr
     )
     roifile.roiwrite(tmp_path / "a.rois.zip", [roifile.ImagejRoi.frompoints([(1, 1)])], mode="w")
     before = contents(tmp_path)
-    assert formats_in(tmp_path, "a") == []
+    assert not Folder(tmp_path).outputs("a").files
     for name in FORMATS.split(","):
         assert "not written by mpp" in export(tmp_path, "--format", name).stderr
     assert contents(tmp_path) == before
@@ -366,29 +370,3 @@ def test_a_disk_that_fills_up_gets_a_message_and_costs_no_file(tmp_path, name):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert contents(tmp_path) == before
-
-
-def test_batch_tables_trace_every_row_and_follow_an_edit(tmp_path):
-    grey, colour = (
-        tiff(tmp_path / "=1+1.tif", BLANK),
-        tiff(tmp_path / "b.tif", np.dstack([BLANK] * 3)),
-    )
-    results = {
-        "=1+1": result_of(discs_at(scenes.SIX), grey),
-        "none": result_of([], grey),
-        "b": result_of(discs_at(scenes.SIX[:2]), colour),
-    }
-    failures = [(tmp_path / "c.tif", "c.tif is empty.")]
-    write_batch_tables(tmp_path / "out", results.items(), failures)
-    summary, objects = (
-        pandas.read_csv(tmp_path / f"out/{name}.csv") for name in ("summary", "objects")
-    )
-    assert summary.file.tolist() == ["'=1+1.tif", "'=1+1.tif", "b.tif", "c.tif"]
-    assert summary["count"].fillna(-1).tolist() == [6, 0, 2, -1]
-    assert set(summary.folder) == set(objects.folder) == {tmp_path.name}
-    assert objects.intensity_mean_red.notna().tolist() == (objects.file == "b.tif").tolist()
-    for stem, count in (("none", 3), ("=1+1", 0), ("b", 1)):
-        results[stem] = result_of(discs_at(scenes.SIX[:count]), results[stem].source)
-        update_batch_tables(tmp_path / "out", stem, results[stem])
-        write_batch_tables(tmp_path / "fresh", results.items(), failures)
-        assert contents(tmp_path / "out") == contents(tmp_path / "fresh")

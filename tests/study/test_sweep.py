@@ -13,7 +13,7 @@ from numba.core import event
 
 import mpp
 from energies.scene import Scene
-from mpp.study.sweeping import runs as sweep_runs
+from mpp.runs import job
 from mpp.study.sweeping.outputs import pooled
 
 QUICK = {"settings": {"diameter": 20, "steps": 6000}}
@@ -37,15 +37,15 @@ def images(tmp_path, monkeypatch):
 @pytest.fixture
 def searches(monkeypatch):
     """The seeds of the searches so far. A seed of 13 stands for a kill."""
-    seeds, search = [], sweep_runs.search
+    seeds, search = [], job.search
 
-    def counted(*arguments, seed):
+    def counted(*arguments, seed, **options):
         if seed == 13:
             raise KeyboardInterrupt
         seeds.append(seed)
-        return search(*arguments, seed=seed)
+        return search(*arguments, seed=seed, **options)
 
-    monkeypatch.setattr(sweep_runs, "search", counted)
+    monkeypatch.setattr(job, "search", counted)
     return seeds
 
 
@@ -101,7 +101,7 @@ def test_a_stopped_sweep_resumes_and_a_changed_image_is_searched_again(searches)
     options = {"output": "s", "seed": 11, "jobs": 1, **QUICK}
     with pytest.raises(KeyboardInterrupt):
         mpp.sweep("a.tif", {"cost": [3]}, seeds=3, **options)
-    min(Path("s/sweep-runs").iterdir()).write_text("{")
+    min(Path("s/sweep-runs").glob("*.json")).unlink()
     resumed = mpp.sweep("a.tif", {"cost": [3]}, seeds=2, **options)
     assert len(searches) == 3
     fresh = mpp.sweep("a.tif", {"cost": [3]}, seeds=2, seed=11, **QUICK)
@@ -114,6 +114,18 @@ def test_a_stopped_sweep_resumes_and_a_changed_image_is_searched_again(searches)
 def test_a_mistake_is_refused_before_any_work(options, searches):
     run(f"sweep . {options} -o s", 1)
     assert not searches and not Path("s").exists()
+
+
+def test_figures_for_a_paper_name_each_setting_and_spare_the_users_files():
+    line = "sweep . --diameter 20 --steps 500 --vary cost=2,4 -o . --format"
+    run(f"{line} svg,pdf,png")
+    assert all(f"cost = {cost}" in Path("sweep-trace.svg").read_text() for cost in (2, 4))
+    assert all(Path(f"{name}.pdf").exists() for name in ("sweep", "sweep-trace", "b.sweep"))
+    run("show sweep-runs --plot trace -o shown.svg")
+    assert all(f">cost = {cost}<" in Path("shown.svg").read_text() for cost in (2, 4))
+    Path("sweep.csv").write_text(notes := Path("sweep.csv").read_text() + "my notes")
+    assert "sweep.csv was not written by mpp" in run(f"{line} svg", 1).output
+    assert Path("sweep.csv").read_text() == notes
 
 
 def test_a_cluster_gives_the_same_table():
