@@ -19,6 +19,8 @@ from mpp.runs.naming import Plane, assign_stems
 
 log = logging.getLogger("mpp")
 
+_verdicts: dict[tuple, bool] = {}  # Or the planes of a stack would each read all of it.
+
 
 class Plan:
     """What a batch will be called in a folder. Nothing is changed before `carry_out`.
@@ -65,12 +67,22 @@ class Plan:
 
 
 def is_current(entry: Entry) -> bool | None:
-    """Whether the image's file is as it was searched; None if it cannot be read."""
-    if entry.origin and entry.origin.path:
-        files = msgspec.structs.replace(entry.origin, mask=None, evidence=None).files
-        with suppress(OSError):
-            return checksum(*files) == entry.origin.checksum
+    """Whether the image's files are as they were searched; None if they cannot be read."""
+    if not (entry.origin and entry.origin.path):
+        return None
+    origin = msgspec.structs.replace(entry.origin, mask=None, evidence=None)
+    with suppress(OSError):
+        key = origin.checksum, *((file, file.stat().st_ctime_ns) for file in origin.files)
+        if key not in _verdicts:
+            _verdicts[key] = _opens(origin) or checksum(*origin.files) == origin.checksum
+        return _verdicts[key]
     return None
+
+
+def _opens(origin: Origin) -> bool:
+    with suppress(InputError):
+        return origin.open() is not None
+    return False
 
 
 def _is_void(entry: Entry, inputs: Inputs) -> bool:
@@ -115,6 +127,6 @@ def _moved(now: Origin, result: Result) -> Result:
     """The result under its image's new name, and with the mask's if that is the same."""
     old = result.origin
     same_mask = old.mask and now.mask and old.mask.checksum == now.mask.checksum
-    place = {"name": now.name, "folder": now.folder, "path": now.path}
+    place = {key: getattr(now, key) for key in ("name", "folder", "path", "parts", "channels")}
     origin = msgspec.structs.replace(old, mask=now.mask if same_mask else old.mask, **place)
     return replace(result, origin=origin)

@@ -9,7 +9,8 @@ import numpy as np
 
 from mpp.core.errors import InputError
 from mpp.io.image import Source, open_planes
-from mpp.io.listing import absolute, find_inputs
+from mpp.io.listing import find_inputs
+from mpp.io.readers import absolute
 from mpp.maps.evidence import refuse_sharing
 from mpp.runs.job import Subject
 from mpp.runs.naming import Plane
@@ -38,7 +39,7 @@ class Inputs:
         given = [images] if isinstance(images, Source) else images
         arrays = [image for image in given if isinstance(image, np.ndarray)]
         paths = [image for image in given if not isinstance(image, np.ndarray)]
-        files = choose(find_inputs(paths, besides=self.aids)) if paths or not arrays else []
+        files = choose(find_inputs(paths, self.aids, reading)) if paths or not arrays else []
         self.sources: dict[Path, Source] = {Path(f"array{k}"): a for k, a in enumerate(arrays, 1)}
         self.sources |= {absolute(file): file for file in files}
         if isinstance(evidence, str | Path):

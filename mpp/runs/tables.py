@@ -183,6 +183,7 @@ class _Rows:
     def _measured(self, entry: Entry) -> dict[str, Columns]:
         result, self._loaded[entry.stem] = load_with_checksum(self._folder / (entry.stem + SUFFIX))
         place = _place(entry) | {axis.lower(): k for axis, k in result.origin.position.items()}
+        place |= {"title": result.origin.title} if result.origin.title else {}
         notes = {"settings": entry.settings} | ({"error": entry.error} if entry.error else {})
         tables = {
             SUMMARY: _as_columns([place | summarise(result) | notes]),

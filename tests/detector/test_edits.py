@@ -73,7 +73,7 @@ def test_a_pin_beside_an_object_does_not_take_it_over(gap):
 
 def test_a_pin_fits_an_object_that_the_model_rejects():
     picture = scenes.ellipses((120, 160), [(70.3, 60.6, 30, 18, 0.5)])
-    missed = mpp.detect(picture, settings={"cost": 500}, **OPTIONS)
+    missed = mpp.detect(picture, settings={"cost": 500}, preset="blobs", **OPTIONS)
     assert len(missed) == 0
     [row] = missed.pin(74, 62).table.itertuples()
     assert (row.x, row.y) == pytest.approx((70.3, 60.6), abs=0.7)
@@ -88,7 +88,7 @@ def test_a_pin_turns_out_a_rival(result):
     rival[place, :4] = x + 5, y, 4, 4
     wrong = dataclasses.replace(
         result,
-        shapes=ObjectTable(dataclasses.replace(result.objects, rows=rival), result.scores),
+        shapes=ObjectTable(dataclasses.replace(result.objects, rows=rival), result.scores / 2),
         pool=None,
     )
     scenes.assert_found(wrong.pin(x - 3, y).objects)

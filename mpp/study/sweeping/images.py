@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from mpp.core.errors import InputError
+from mpp.io.companions import MARKS, stems
 from mpp.io.image import Source
 from mpp.result.result import Result
 from mpp.runs import job
 from mpp.runs.inputs import Inputs
 from mpp.runs.naming import assign_stems
 from mpp.study.scoring.truth import Truth, read_truth
-from mpp.study.scoring.truth_files import MARKS, missing_truth, stems, truth_files
+from mpp.study.scoring.truth_files import missing_truth, truth_files
 
 
 @dataclass(eq=False)
