@@ -24,7 +24,7 @@ import mpp
 from mpp import load
 from mpp.dynamic import grid_edges, ising
 from mpp.maps.preparation import make_maps
-from mpp.runs.outputs import write_outputs
+from mpp.runs.folder import Folder
 from mpp.selection.confidence import with_confidence
 from mpp.shapes.table import ObjectTable
 
@@ -100,7 +100,9 @@ def repeated(small: Any, picture: np.ndarray, times: int, path: Path) -> Any:
 
 
 def edits_speed(large: Any, folder: Path) -> None:
-    *_, path = write_outputs(large, folder, "csv,png", "crowd")
+    owner = Folder(folder)
+    owner.render(owner.put("crowd", large), ["csv", "png"])
+    path = owner.file("crowd")
     loading, result = timed(load, path)
     print(
         f"{len(result)} objects, {len(result.pool.candidates)} candidates: "

@@ -1,6 +1,6 @@
 """Time and memory of measuring and writing, on a synthetic GeoTIFF with a known lattice of shapes.
 
-python benchmarks/outputs.py [--side 20000] [--merge]
+python benchmarks/outputs.py [--side 20000] [--merge] [--copies 400]
 """
 
 import argparse
@@ -18,8 +18,9 @@ import rasterio
 from mpp import Result, load
 from mpp.io.image import open_image
 from mpp.result.footprints import Merging
-from mpp.result.summary import update_batch_tables, write_batch_tables
+from mpp.runs.folder import Folder
 from mpp.runs.outputs import FORMATS, RESULT
+from mpp.runs.tables import Tables
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
 from mpp.shapes.table import ObjectTable
 
@@ -47,11 +48,11 @@ def timed(name: str, work: Callable[[], Any]) -> Any:
     start = time.process_time()
     outcome = work()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{name:14} {time.process_time() - start:6.2f} CPU s   peak so far {peak:5.0f} MB")
+    print(f"{name:14} {time.process_time() - start:6.3f} CPU s   peak so far {peak:5.0f} MB")
     return outcome
 
 
-def main(side: int, merge: bool, folder: Path) -> None:
+def main(side: int, merge: bool, copies: int, folder: Path) -> None:
     write_noise(folder / "image.tif", side)
     image, objects = open_image(folder / "image.tif"), lattice(side, merge)
     found = partial(
@@ -64,14 +65,25 @@ def main(side: int, merge: bool, folder: Path) -> None:
     print(f"{len(result):,} objects in {side:,} x {side:,} pixels")
     for name, form in {**FORMATS, "result file": RESULT}.items():
         timed(name, partial(form.write, result, folder / f"a{form.suffix}"))
-    timed("batch tables", partial(write_batch_tables, folder, [("a", result)]))
-    timed("their update", partial(update_batch_tables, folder, "a", result))
     timed("load", partial(load, folder / f"a{RESULT.suffix}"))
+    print(f"A folder of {copies:,} such results")
+    owner = Folder(folder / "results")
+    Tables(owner.path).keep()
+    for k in range(copies):
+        owner.put(str(k), result)
+    owner.render("0", ["csv", "png"])
+    timed("list", owner.entries)
+    timed("list again", owner.entries)
+    timed("tables", owner.refresh)
+    for x, y in objects.rows[:2, :2]:  # The first edit also loads the code for it.
+        timed("edit", partial(owner.update, "0", lambda result, at=(x, y): result.forbid(*at)))
+        timed("refresh", owner.refresh)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=10_000)
     parser.add_argument("--merge", action="store_true", help="merge rectangles into footprints")
+    parser.add_argument("--copies", type=int, default=1, help="results in the folder")
     with tempfile.TemporaryDirectory() as scratch:
         main(**vars(parser.parse_args()), folder=Path(scratch))

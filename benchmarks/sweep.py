@@ -31,7 +31,7 @@ def timed_sweep(image: np.ndarray | str, jobs: int) -> tuple[float, float]:
     """The seconds in all, and those of annealing."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch("mpp.study.sweeping.outputs.write_sweep"),
+        mock.patch("mpp.study.sweeping.outputs.SweepFiles.write"),
     ):
         start = time.perf_counter()
         table = mpp.sweep(image, GRID, output=folder, jobs=jobs)

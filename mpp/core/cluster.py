@@ -14,6 +14,7 @@ from typing import Any
 
 from mpp.core.compiling import inlined
 from mpp.core.errors import InputError
+from mpp.core.workers import ClusterError
 
 try:
     import cloudpickle
@@ -73,9 +74,11 @@ class Cluster:
             if isinstance(error, CancelledError):
                 raise self._lost()
             if isinstance(error, ImportError):
-                raise InputError(f"A Dask worker lacks a package ({error}). Install it on each.")
+                raise ClusterError(f"A Dask worker lacks a package ({error}). Install it on each.")
             if isinstance(error, KilledWorker):
-                raise InputError("One task has killed several Dask workers. Give them more memory.")
+                raise ClusterError(
+                    "One task has killed several Dask workers. Give them more memory."
+                )
         return done
 
     def _check_alive(self) -> None:
@@ -88,13 +91,13 @@ class Cluster:
             logging.getLogger("mpp").info(f"Waiting for a worker: dask worker {self._address}")
         self._idle_since = None if threads else self._idle_since or now
         if now - (self._idle_since or now) > WORKER_SECONDS:
-            raise InputError(
+            raise ClusterError(
                 f"The Dask scheduler has had no worker for {WORKER_SECONDS} s. "
                 f"Start one with `dask worker {self._address}`, and run this again."
             )
 
-    def _lost(self) -> InputError:
-        return InputError(
+    def _lost(self) -> ClusterError:
+        return ClusterError(
             f"The Dask scheduler at {self._address} has stopped answering. Start it, and run this "
             "again: finished outputs are kept."
         )

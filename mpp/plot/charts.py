@@ -102,18 +102,18 @@ def trace(
     place: dict[str, Any] = {"frameon": False, "fontsize": "small"}
     if len(styles) == 1:
         _by_kernel(panels[3], courses, alpha)
+        panels[3].set_yscale("symlog", linthresh=1e-3, linscale=0.5)
         panels[3].legend(loc="lower left", bbox_to_anchor=(1, 0), **place)
     else:
         keys = [Line2D([], [], label=plain(label), **style) for label, style in styles.items()]
         keys = keys[:: math.ceil(len(keys) / _MOST_KEYS)]
         ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), **place)
-    panels[3].set_yscale("symlog", linthresh=1e-3, linscale=0.5)
     share = "accepted share" + "\n(mean of the moves)" * (len(styles) > 1)
-    panels[3].set(xlabel="step", ylabel=share, ylim=(0, 1.2))
+    panels[3].set(xlabel="step", ylabel=share, ylim=(0, 1.2 if len(styles) == 1 else None))
     panels[3].xaxis.set_major_formatter(EngFormatter())
     for panel in panels:
         panel.set_xlim(0, max(1, *(course["step"][-1] for course in courses)))
-        panel.yaxis.set_label_coords(-0.12, 0.5)
+        panel.yaxis.set_label_coords(-0.14, 0.5)
     return ax
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from mpp.core.errors import InputError
 from mpp.core.words import counted
-from mpp.core.workers import Workers
+from mpp.core.workers import ClusterError, Workers
 from mpp.io.atomic import CannotWrite, prepare_folder
 from mpp.io.units import PIXELS, parse_length
 from mpp.maps.preparation import Estimates, shared_estimates
@@ -145,10 +145,10 @@ class Batch:
 
 
 def _carry_out(folder: Folder, task: Task, **sharing: Any) -> Outcome:
-    """A fault of the image is its outcome. A fault in writing would repeat, and ends the batch."""
+    """A fault of the image is its outcome. One of the disk or the cluster ends the batch."""
     try:
         answer = task.job.answer(folder, task.stem, **sharing)
-    except CannotWrite:
+    except (CannotWrite, ClusterError):
         raise
     except (InputError, MemoryError) as error:
         if task.plane is None:

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -80,11 +80,13 @@ class Written:
         return path.exists() and not (listed and _checksum(path) in listed.checksums)
 
     def refuse_foreign(self, names: Iterable[str]) -> None:
-        for name in filter(self.is_foreign, names):
-            raise InputError(
-                f"{FOREIGN.format(self.folder / name)}, and would be overwritten. "
-                "Move it, or write to another folder."
-            )
+        suspects = list(filter(self.is_foreign, names))
+        with self if suspects and self.is_listed else nullcontext():  # Another run may be writing.
+            for name in filter(self.is_foreign, suspects):
+                raise InputError(
+                    f"{FOREIGN.format(self.folder / name)}, and would be overwritten. "
+                    "Move it, or write to another folder."
+                )
 
     def write(self, name: str, write: Callable[[Path], Any], source: Any = None) -> None:
         """Replace a file. Wherever this is stopped, the list knows the file that is there."""

@@ -109,6 +109,7 @@ def _painter(plot: str, results: list[Result], options: dict[str, Any]) -> Calla
     if len(results) == 1:
         return partial(figures.plot, kind=plot, **options)
     title = f"{counted(sum(map(len, results)))} in {len(results)} images"
+    title = counted(len(results), "run") if plot == "trace" else title
     return lambda _, ax: figures.POOLED[plot](results, ax).set_title(title)
 
 
