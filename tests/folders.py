@@ -49,12 +49,14 @@ def contents(folder="out"):
 def assert_derived(folder="out", foreign=()):
     """The tables, and each result's own, say what the result files say."""
     results, unreadable = {}, set()
-    for path in Path(folder).glob("*.mpp.json"):
+    for path in Path(folder).glob("[!.]*.mpp.json"):
         try:
             results[path.name.removesuffix(".mpp.json")] = mpp.load(path)
         except mpp.InputError:
             unreadable.add(path.name.removesuffix(".mpp.json"))
-    failed = {path.name.removesuffix(".mpp-failure.json") for path in Path(folder).glob("*re.json")}
+    failed = {
+        path.name.removesuffix(".mpp-failure.json") for path in Path(folder).glob("[!.]*re.json")
+    }
     summary, objects = rows(f"{folder}/summary.csv"), rows(f"{folder}/objects.csv")
     assert sorted(row["result"] for row in summary) == sorted({*results, *failed, *unreadable})
     assert {row["result"] for row in summary if row.get("error")} == failed | unreadable

@@ -75,6 +75,10 @@ class Head(Header):
     run: RunHead
     pool: PoolHead | None
 
+    def __post_init__(self) -> None:
+        if not len(self.image.window) == len(self.image.scale.pixel) == 4:
+            raise ValueError("its window and its pixel do not have four numbers each")
+
 
 class Trace(msgspec.Struct):
     step: list[int]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
+import shapely
 
 from mpp.result.outlines import StoredOutlines
 from mpp.result.pool import SAMPLES, Calibration, Candidates, Edit, Marginals, Pool
@@ -104,5 +105,8 @@ class StoredPool(msgspec.Struct):
         named = [shown, self.first, self.second, *(e.candidates + e.flipped for e in self.edits)]
         if any(ids and not 0 < min(ids) <= max(ids) <= len(self.energy) for ids in named):
             raise ValueError("it names a candidate that it does not hold")
+        places = shapely.from_wkt([edit.place for edit in self.edits], on_invalid="ignore")
+        if shapely.is_missing(places).any() or not all(edit.candidates for edit in self.edits):
+            raise ValueError("an edit has no place or no candidate")
         if not set(self.shapes[-1]) <= set(range(forms)):
             raise ValueError("a candidate has no form")

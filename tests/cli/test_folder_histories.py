@@ -58,7 +58,7 @@ class History:
         return items[self.random.integers(len(items))] if items else None
 
     def results(self):
-        for path in sorted(Path("out").glob("*.mpp.json")):
+        for path in sorted(Path("out").glob("[!.]*.mpp.json")):
             if path not in self.foreign:
                 yield path, mpp.load(path)
 
