@@ -82,7 +82,7 @@ def _described(facts: dict[str, Any]) -> str:
     notes += ["doubtful"] if facts["doubtful"] else []
     if facts["estimated"] and facts["diameter"] is None and not facts["count"]:
         notes.append("nothing stands out from the noise")
-    elif facts["estimated"]:
+    elif facts["count"]:
         words = {"diameter": f"diameter {facts['diameter']} px", "polarity": facts["polarity"]}
         shown = [words[key] for key in sorted(facts["estimated"]) if facts[key]]
         notes += [f"estimated: {', '.join(shown)}"] if shown else []
