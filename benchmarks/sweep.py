@@ -34,13 +34,13 @@ def timed_sweep(image: np.ndarray | str, jobs: int) -> tuple[float, float]:
         mock.patch("mpp.study.sweeping.outputs.SweepFiles.write"),
     ):
         start = time.perf_counter()
-        table = mpp.sweep(image, GRID, output=folder, jobs=jobs)
+        table = mpp.sweep(image, GRID, output=folder, jobs=jobs, preset="blobs")
         return time.perf_counter() - start, table["seconds"].sum(skipna=False)
 
 
 def main() -> None:
     image = sys.argv[1] if len(sys.argv) > 1 else ellipses()
-    mpp.sweep(image, {"cost": [3]})  # Loads the libraries and the compiled code.
+    mpp.sweep(image, {"cost": [3]}, preset="blobs")  # Loads the libraries and the compiled code.
     one, annealing = timed_sweep(image, jobs=1)
     print(f"one core:  {one:.1f} s, {one / annealing:.2f} x the {annealing:.1f} s of annealing")
     two, _ = timed_sweep(image, jobs=2)

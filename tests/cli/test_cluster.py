@@ -72,7 +72,7 @@ def test_tiles_survive_the_death_of_a_worker(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(tiles, "TILE_SIDE", 0)
     centres = scenes.lattice((80, 4000), 40, jitter=8)
     tifffile.imwrite(tmp_path / "strip.tif", scenes.discs(centres, (80, 4000)))
-    model = choose_model(None, None, {"diameter": 20, "polarity": "bright"})
+    model = choose_model(None, "blobs", {"diameter": 20, "polarity": "bright"})
     maps = make_maps(open_image(tmp_path / "strip.tif"), model)
     victims = [cluster.workers[0].process.process]
 

@@ -37,9 +37,7 @@ def test_edits_reach_every_output_and_undo_takes_them_back():
     before = files()
     assert "3 objects, now 2" in mpp("edit", RESULT, "--forbid", "50,40")
     methods = json.loads(Path(RESULT).read_bytes())["methods"]
-    assert all(
-        part in methods for part in ("round objects", "diameter 20 px,", "1 manual edit was")
-    )
+    assert all(part in methods for part in ("diameter 20 px,", "1 manual edit was"))
     changed = {name for name, content in files().items() if content != before[name]}
     changed = {name for name in changed if not name.startswith(".")}
     assert changed - {"a.left-out.csv"} == {

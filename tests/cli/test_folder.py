@@ -55,7 +55,7 @@ def test_a_file_of_the_users_is_never_replaced(own, since):
 
 
 def test_no_named_output_replaces_an_input():
-    pixels = (scenes.discs() // 5).astype(np.uint8)
+    pixels = np.uint8(255) * (scenes.discs() > 550)
     for name in ("a.gif", "mask.gif", "a.png", "truth.png"):
         Image.fromarray(pixels).save(name)
     detect("a.png --format labels")

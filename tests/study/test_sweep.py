@@ -82,7 +82,7 @@ def test_numbers_compile_nothing_and_threads_compute_each_map_once(monkeypatch):
 
 
 def test_truth_chooses_a_model_that_detect_takes():
-    run("sweep . --vary cost=1000,3 --diameter 20 --truth truth -o s")
+    run("sweep . --preset blobs --vary cost=1000,3 --diameter 20 --truth truth -o s")
     table = pandas.read_csv("s/sweep.csv")
     assert table[["image", "f1"]].to_numpy().tolist() == [["a", 0], ["a", 1], ["b", 0], ["b", 1]]
     run("detect a.tif --model s/best.toml --format csv -o d")
