@@ -41,12 +41,7 @@ class Cluster:
             for log in map(logging.getLogger, ("distributed", "distributed.client")):
                 cleanup.callback(log.setLevel, log.level)
                 log.setLevel(logging.CRITICAL + 1)  # It would add tracebacks to our line.
-            try:
-                self._client = Client(address, timeout=ANSWER_SECONDS, set_as_default=False)
-            except Exception as error:  # What answers may be any other program.
-                raise InputError(
-                    f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
-                ) from error
+            self._client = _connected(address)
             self._cleanup = cleanup.pop_all()
         self._executor = self._client.get_executor(pure=False)
 
@@ -137,6 +132,23 @@ def _unpacked(packed: bytes) -> Any:
     for function in unpickler.load():
         inlined(function)
     return value
+
+
+def _connected(address: str) -> Client:
+    """Dask's own timeout does not cover a program that takes the call and then says nothing."""
+    clients = []
+
+    def connect() -> None:
+        with suppress(Exception):  # What answers may be any other program.
+            clients.append(Client(address, timeout=ANSWER_SECONDS, set_as_default=False))
+
+    (thread := threading.Thread(target=connect, daemon=True)).start()
+    thread.join(2 * ANSWER_SECONDS)
+    if not clients:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
+        )
+    return clients[0]
 
 
 def _check(address: str) -> None:

@@ -87,10 +87,13 @@ def test_tiles_survive_the_death_of_a_worker(cluster, tmp_path, monkeypatch):
     assert np.array_equal(result.objects.rows, pipeline.search(maps).objects.rows)
 
 
-def test_an_absent_scheduler_is_named(monkeypatch):
+@pytest.mark.parametrize("listening", [False, True])
+def test_an_absent_or_silent_scheduler_is_named(monkeypatch, listening):
     monkeypatch.setattr("mpp.core.cluster.ANSWER_SECONDS", 0.2)
     with socket.socket() as ours:
-        ours.bind(("127.0.0.1", 0))  # Held but not listening, so nothing else is there.
+        ours.bind(("127.0.0.1", 0))  # Held, so nothing else is there.
+        if listening:
+            ours.listen()
         with pytest.raises(InputError, match="No Dask scheduler"):
             mpp.detect(scenes.discs(), scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
 
