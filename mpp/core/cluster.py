@@ -14,7 +14,7 @@ from typing import Any
 
 from mpp.core.compiling import inlined
 from mpp.core.errors import InputError
-from mpp.core.workers import ClusterError
+from mpp.core.halt import Halt
 
 try:
     import cloudpickle
@@ -69,11 +69,9 @@ class Cluster:
             if isinstance(error, CancelledError):
                 raise self._lost()
             if isinstance(error, ImportError):
-                raise ClusterError(f"A Dask worker lacks a package ({error}). Install it on each.")
+                raise Halt(f"A Dask worker lacks a package ({error}). Install it on each.")
             if isinstance(error, KilledWorker):
-                raise ClusterError(
-                    "One task has killed several Dask workers. Give them more memory."
-                )
+                raise Halt("One task has killed several Dask workers. Give them more memory.")
         return done
 
     def _check_alive(self) -> None:
@@ -86,13 +84,13 @@ class Cluster:
             logging.getLogger("mpp").info(f"Waiting for a worker: dask worker {self._address}")
         self._idle_since = None if threads else self._idle_since or now
         if now - (self._idle_since or now) > WORKER_SECONDS:
-            raise ClusterError(
+            raise Halt(
                 f"The Dask scheduler has had no worker for {WORKER_SECONDS} s. "
                 f"Start one with `dask worker {self._address}`, and run this again."
             )
 
-    def _lost(self) -> ClusterError:
-        return ClusterError(
+    def _lost(self) -> Halt:
+        return Halt(
             f"The Dask scheduler at {self._address} has stopped answering. Start it, and run this "
             "again: finished outputs are kept."
         )

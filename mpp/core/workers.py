@@ -15,10 +15,6 @@ Value = TypeVar("Value")
 _thread = threading.local()
 
 
-class ClusterError(InputError):
-    """No fault of a task: the next one would meet it too."""
-
-
 class Workers:
     """Runs tasks side by side, inside a `with` block. Leaving it early stops the tasks.
 

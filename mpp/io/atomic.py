@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from mpp.core.errors import InputError
+from mpp.core.halt import Halt
 
 _drafts: set[Path] = set()
-
-
-class CannotWrite(InputError):
-    """No fault of an image: the next one would meet it too."""
 
 
 @contextmanager
@@ -58,7 +54,7 @@ def writing(path: str | Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise CannotWrite(
+        raise Halt(
             f"Cannot write {path}: {error.strerror or error}. "
             "Choose a folder that you may write to and that has room."
         ) from error

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mpp.core.errors import InputError
+from mpp.core.halt import Halt
 from mpp.core.words import counted
-from mpp.core.workers import ClusterError, Workers
-from mpp.io.atomic import CannotWrite, prepare_folder
+from mpp.core.workers import Workers
+from mpp.io.atomic import prepare_folder
 from mpp.io.units import PIXELS, parse_length
 from mpp.maps.preparation import Estimates, shared_estimates
 from mpp.model.model import Model
@@ -148,7 +149,7 @@ def _carry_out(folder: Folder, task: Task, **sharing: Any) -> Outcome:
     """A fault of the image is its outcome. One of the disk or the cluster ends the batch."""
     try:
         answer = task.job.answer(folder, task.stem, **sharing)
-    except (CannotWrite, ClusterError):
+    except Halt:
         raise
     except (InputError, MemoryError) as error:
         if task.plane is None:

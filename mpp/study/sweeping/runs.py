@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from mpp.core.errors import InputError
-from mpp.io.atomic import CannotWrite
+from mpp.core.halt import Halt
 from mpp.maps.evidence import identity
 from mpp.maps.maps import Maps, maps_key
 from mpp.model.model_file import changed
@@ -45,7 +45,7 @@ class Trial(Job):
                 row["result"] = f"{RUNS}/{stem}{SUFFIX}"
             else:
                 result = trial.run()
-        except (CancelledError, CannotWrite):
+        except (CancelledError, Halt):
             raise
         except InputError as error:
             return {"error": str(error)}
