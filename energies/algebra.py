@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from energies.body import Body
-from mpp.core.compiling import Class, part, require
+from mpp.core.compiling import Class, inlined, part, require
 from mpp.core.errors import InputError
 
 Term = Any  # Any class decorated here; NamedTuples cannot share a base class.
@@ -40,7 +40,7 @@ def binary(cls: Class) -> Class:
 
 def as_term(value: Term | float) -> Term:
     if isinstance(value, Real):
-        return Constant(float(value))
+        return ConstantTerm(float(value))
     if not hasattr(value, "arity"):
         raise InputError(f"A {type(value).__name__} is not an energy: use a term or a number.")
     return value
@@ -48,7 +48,7 @@ def as_term(value: Term | float) -> Term:
 
 def constant(value: float) -> Term:
     """The same energy for every object, or for every pair however far apart."""
-    return Constant(float(value))
+    return ConstantTerm(float(value))
 
 
 def _term(cls: Class, **defaults: Callable[..., Any]) -> Class:
@@ -75,7 +75,7 @@ def _combine(node: Callable[[Term, Term], Term], left: Term, right: Term) -> Ter
             "A unary energy (of one object) and a binary one (of a pair) cannot be combined: "
             "give the first as `unary` and the second as `binary`."
         )
-    if node is Product and isinstance(right, Constant):
+    if node is Product and isinstance(right, ConstantTerm):
         left, right = right, left
     return node(left, right)
 
@@ -98,7 +98,13 @@ _OPERATORS = {
 
 
 def _node(operation: Callable[[Any, Any], Any]) -> Callable[[Class], Class]:
-    """Make a term of `left` and `right`, whose value for far pairs is `operation` of theirs."""
+    """A decorator that makes a term whose value is `operation` of its `left` and `right`."""
+
+    def unary(self: Term, shape: Body) -> float:
+        return operation(self.left.unary(shape), self.right.unary(shape))
+
+    def binary(self: Term, first: Body, second: Body) -> float:
+        return operation(self.left.binary(first, second), self.right.binary(first, second))
 
     def far(self: Term) -> float:
         with np.errstate(all="ignore"):
@@ -106,12 +112,15 @@ def _node(operation: Callable[[Any, Any], Any]) -> Callable[[Class], Class]:
 
     return lambda cls: _term(
         cls,
+        unary=inlined(unary),
+        binary=inlined(binary),
         far=far,
         arity=lambda self: self.left.arity() or self.right.arity(),
         reach=lambda self: max(self.left.reach(), self.right.reach()),
     )
 
 
+@inlined
 def _times(left: float, right: float) -> float:
     return left * right if left and right else 0.0
 
@@ -122,7 +131,7 @@ def _span(left: Bounds, right: Bounds) -> Bounds:
 
 
 @_term
-class Constant(NamedTuple):
+class ConstantTerm(NamedTuple):
     value: float
 
     def unary(self, shape: Body) -> float:
@@ -146,12 +155,6 @@ class Sum(NamedTuple):
     left: Term
     right: Term
 
-    def unary(self, shape: Body) -> float:
-        return self.left.unary(shape) + self.right.unary(shape)
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.left.binary(first, second) + self.right.binary(first, second)
-
     def bounds(self) -> Bounds:
         (a, b), (c, d) = self.left.bounds(), self.right.bounds()
         return a + c, b + d
@@ -162,12 +165,6 @@ class Difference(NamedTuple):
     left: Term
     right: Term
 
-    def unary(self, shape: Body) -> float:
-        return self.left.unary(shape) - self.right.unary(shape)
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.left.binary(first, second) - self.right.binary(first, second)
-
     def bounds(self) -> Bounds:
         (a, b), (c, d) = self.left.bounds(), self.right.bounds()
         return a - d, b - c
@@ -175,18 +172,18 @@ class Difference(NamedTuple):
 
 @_node(_times)
 class Product(NamedTuple):
-    """A left factor of 0 switches the right one off, even where that is infinite."""
+    """0 times ∞ is 0. Where the left factor is 0, the right one is not computed."""
 
     left: Term
     right: Term
 
     def unary(self, shape: Body) -> float:
         factor = self.left.unary(shape)
-        return factor * self.right.unary(shape) if factor else 0.0
+        return _times(factor, self.right.unary(shape)) if factor else 0.0
 
     def binary(self, first: Body, second: Body) -> float:
         factor = self.left.binary(first, second)
-        return factor * self.right.binary(first, second) if factor else 0.0
+        return _times(factor, self.right.binary(first, second)) if factor else 0.0
 
     def bounds(self) -> Bounds:
         return _span(self.left.bounds(), self.right.bounds())
@@ -196,12 +193,6 @@ class Product(NamedTuple):
 class Quotient(NamedTuple):
     left: Term
     right: Term
-
-    def unary(self, shape: Body) -> float:
-        return self.left.unary(shape) / self.right.unary(shape)
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.left.binary(first, second) / self.right.binary(first, second)
 
     def bounds(self) -> Bounds:
         low, high = self.right.bounds()
@@ -214,12 +205,6 @@ class Remainder(NamedTuple):
 
     left: Term
     right: Term
-
-    def unary(self, shape: Body) -> float:
-        return self.left.unary(shape) % self.right.unary(shape)
-
-    def binary(self, first: Body, second: Body) -> float:
-        return self.left.binary(first, second) % self.right.binary(first, second)
 
     def bounds(self) -> Bounds:
         low, high = self.right.bounds()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mpp.annealing.run import TRACE_POINTS, Run
-from mpp.annealing.schedules import Geometric, Schedule
+from mpp.annealing.schedules import Constant, Geometric, Schedule
 from mpp.core.errors import InputError
 from mpp.core.random import Seed
 from mpp.sampler.acceptance import Metropolis, Rule
@@ -16,6 +16,7 @@ from mpp.sampler.kernels import Kernel
 from mpp.sampler.moves import MOVES, default_kernels
 from mpp.sampler.process import Process
 from mpp.sampler.sampler import Sampler
+from mpp.sampler.stability import require_stable
 from mpp.shapes.objects import Objects
 
 STEPS_PER_OBJECT = 20_000
@@ -37,13 +38,15 @@ def anneal(
     fixed: Objects | None = None,
     cached: bool = True,
 ) -> Run:
-    """Search for the objects of least energy or, with a constant schedule, sample the process.
+    """A run that seeks the least energy or, with a constant schedule, samples the process.
 
     steps      by default 20,000 for each object that the reference expects
     stop       the run ends early as soon as one of these is true of it
     observers  are shown the run between chunks of steps, and do not change it
     start      the first objects; by default none
     fixed      objects that act on the others but are neither changed nor returned
+
+    A count that runs away raises InputError.
     """
     planned = int(STEPS_PER_OBJECT * max(process.mean_count, 1) if steps is None else steps)
     if planned < 0:
@@ -60,6 +63,8 @@ def anneal(
             observer(run)
         if any(rule(run) for rule in stop):
             break
+    if isinstance(schedule, Constant):  # Even a calm run is no sample if there is no law.
+        require_stable(run.configuration)
     return run
 
 

@@ -3,7 +3,8 @@
 import hashlib
 import inspect
 import sys
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Iterable
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,20 +21,20 @@ class Fingerprint:
     functions   every function reached
     """
 
-    def __init__(self, function: Any, args: tuple[Any, ...], salt: str) -> None:
+    def __init__(self, function: Any, signature: tuple[Any, ...], salt: str) -> None:
         self.importable = True
         self.functions: list[FunctionType] = []
-        self._hash = hashlib.sha256(salt.encode())
+        self._hash = hashlib.sha256(f"{signature}{salt}".encode())
         self._seen: set[Any] = set()
         self._value(function)
-        self._parts(args)
+        self._parts(signature)
         self.digest = self._hash.hexdigest()[:20]
 
-    def _parts(self, value: Any) -> None:
-        if isinstance(value, tuple):
-            self._value(type(value))
-            for field in value:
-                self._parts(field)
+    def _parts(self, kinds: Iterable[Any]) -> None:
+        """Follow the classes in these Numba types."""
+        for kind in kinds:
+            self._value(getattr(kind, "instance_class", None))
+            self._parts(getattr(kind, "types", ()))
 
     def _value(self, value: Any, names: tuple[str, ...] = ()) -> None:
         value = getattr(value, "py_func", value)  # A function that the user gave to Numba.
@@ -57,6 +58,8 @@ class Fingerprint:
             self._value(tuple(sorted(value, key=repr)))
         elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | None):
             self._hash.update(f"{value!r},".encode())
+        elif isinstance(value, BuiltinFunctionType | np.ufunc):
+            self._hash.update(value.__name__.encode())
         elif hasattr(value, "__wrapped__"):
             self._value(value.__wrapped__)
 

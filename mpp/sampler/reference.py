@@ -10,7 +10,7 @@ import numpy as np
 
 from mpp.core.compiling import index, inlined, part
 from mpp.sampler.counts import Poisson, UniformCount
-from mpp.sampler.menu import Menu, call, menu
+from mpp.sampler.dispatch import DispatchTable, call
 from mpp.sampler.process import Process
 from mpp.shapes.families import allows
 
@@ -22,7 +22,7 @@ class Reference(NamedTuple):
     window: tuple[float, float, float, float]
     limits: np.ndarray
     densities: np.ndarray
-    counts: Menu
+    counts: DispatchTable
 
     def holds(self, x: float, y: float) -> bool:
         left, top, right, bottom = self.window
@@ -30,6 +30,9 @@ class Reference(NamedTuple):
 
     def allows(self, kind: int, a: float, b: float) -> bool:
         return allows(self.limits[index(kind)], a, b)
+
+    def allows_radius(self, kind: int, radius: float) -> bool:
+        return self.limits[index(kind), 0, 0] < radius <= self.limits[index(kind), 0, 1]
 
     def growth(self, kind: int, count: int, gain: int) -> float:
         """The factor on π when one shape, with `count` objects, gains one or two."""
@@ -44,5 +47,5 @@ def reference_of(process: Process) -> Reference:
         tuple(process.window),  # type: ignore[arg-type]
         np.array([shape.limits for shape in process.shapes]),
         np.array([1 / (process.window.area * shape.volume) for shape in process.shapes]),
-        menu(process.counts, always=(Poisson(1.0), UniformCount(0, 1))),
+        DispatchTable(process.counts, always=(Poisson(1.0), UniformCount(0, 1))),
     )

@@ -75,7 +75,7 @@ class Body(NamedTuple):
         return x, y, along * self.cos - across * self.sin, along * self.sin + across * self.cos
 
     def inner(self, k: int, count: int) -> tuple[float, float]:
-        """Seeds of a sunflower."""
+        """Point k of `count` spread evenly over the inside, each a golden angle past the last."""
         table, turns = self.form()["outline"], k * GOLDEN_SHARE
         row = np.uint64(int((turns - int(turns)) * OUTLINE_POINTS))
         scale = math.sqrt((k + 0.5) * (1 / count))
@@ -123,7 +123,7 @@ class Body(NamedTuple):
 @inlined
 def make_body(x: float, y: float, a: float, b: float, angle: float, kind: int, forms: Any) -> Body:
     cos, sin = (math.cos(angle), math.sin(angle)) if angle else (1.0, 0.0)
-    radius, form = max(a, b), forms[kind]
+    radius, form = max(a, b), forms[np.uint64(kind)]
     if not form["round"]:
         corners, square = form["corners"], 0.0
         for k in range(form["sides"]):

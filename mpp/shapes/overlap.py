@@ -33,30 +33,33 @@ def lens_area(r: float, s: float, squared_distance: float) -> float:
     """The area shared by two discs of radii r and s."""
     if squared_distance >= (r + s) ** 2:
         return 0.0
-    if squared_distance <= (r - s) ** 2:
-        return math.pi * min(r, s) ** 2
-    # In this order, the division and the root need not wait for each other.
-    excess, scale = r * r - s * s, 0.5 / (squared_distance * r * s) * math.sqrt(squared_distance)
-    first = _segment((squared_distance + excess) * s * scale)
-    return r * r * first + s * s * _segment((squared_distance - excess) * r * scale)
+    # A disc within the other needs no case of its own, which the processor could not predict.
+    squared_distance = max(squared_distance, 1e-30 * r * s)
+    excess = r * r - s * s
+    first = _segment(r, squared_distance + excess, squared_distance)
+    return first + _segment(s, squared_distance - excess, squared_distance)
 
 
 @inlined
-def _segment(foot: float) -> float:
-    """The area of the unit disc beyond a line at the signed distance `foot` from its centre."""
-    depth = max(0.0, 1 - abs(foot))
+def _segment(radius: float, foot: float, squared_distance: float) -> float:
+    """The area of a disc beyond the line that lies `foot` / (2 distance) from its centre."""
+    # In this order, few operations wait for the division and the roots.
+    depth = abs(foot) / (2 * radius * squared_distance) * math.sqrt(squared_distance)
+    depth = max(0.0, 1 - depth)
     square = depth * depth
     fourth, c = square * square, SEGMENT
     low = c[0] + c[1] * depth + (c[2] + c[3] * depth) * square
     middle = c[4] + c[5] * depth + (c[6] + c[7] * depth) * square
     high = c[8] + c[9] * depth + (c[10] + c[11] * depth) * square
-    area = depth * (low + (middle + high * fourth) * fourth) * math.sqrt(depth)
-    return math.pi * (foot < 0) + math.copysign(area, foot + 0.0)
+    series = (
+        math.copysign(radius * radius, foot) * depth * (low + (middle + high * fourth) * fourth)
+    )
+    return series * math.sqrt(depth) + math.pi * radius * radius * (foot < 0)
 
 
 @called
 def shared_area(first: Any, second: Any) -> float:
-    """Measures one body in the frame where the other is its unit form."""
+    """The shared area, measured in the frame where one body is its unit form."""
     frame, other = (first, second) if _comes_first(first, second) else (second, first)
     u, v = frame.unplace(other.x, other.y)
     cos = other.cos * frame.cos + other.sin * frame.sin
@@ -78,7 +81,7 @@ def shared_area(first: Any, second: Any) -> float:
 
 @inlined
 def _comes_first(first: Any, second: Any) -> bool:
-    """An order that ignores the order of the arguments: round, then large, comes first."""
+    """Whether the first is the rounder, or else the larger; so the result is symmetric."""
     return (first.form()["round"], first.a * first.b, first.x, first.y, first.angle) >= (
         (second.form()["round"], second.a * second.b, second.x, second.y, second.angle)
     )
@@ -93,9 +96,10 @@ def _corner(form: Any, k: int, affine: Affine) -> tuple[float, float]:
 
 @inlined
 def _within_disc(form: Any, affine: Affine) -> float:
-    """Green's theorem: an edge adds a triangle inside the unit disc, and a sector outside.
+    """The area of a mapped polygon within the unit disc, by Green's theorem.
 
-    The sectors' angles are summed as a product of complex numbers, so one arctangent serves.
+    An edge adds a triangle inside the disc, and a sector outside. The sectors' angles are summed as
+    a product of complex numbers, so one arctangent serves.
     """
     triangles, turn = 0.0, (1.0, 0.0, 0)
     x, y = _corner(form, 0, affine)
@@ -127,7 +131,7 @@ def _within_disc(form: Any, affine: Affine) -> float:
 
 @inlined
 def _turned(turn: tuple[float, float, int], dot: float, cross: float) -> tuple[float, float, int]:
-    """Add the angle atan2(cross, dot) to one held as a complex number and whole laps."""
+    """`turn`, an angle held as a complex number and whole laps, plus atan2(cross, dot)."""
     real, imaginary, laps = turn
     scale = 1 / (abs(dot) + abs(cross))
     dot, cross = dot * scale, cross * scale
@@ -139,9 +143,10 @@ def _turned(turn: tuple[float, float, int], dot: float, cross: float) -> tuple[f
 
 @inlined
 def _within_polygon(frame: Any, form: Any, affine: Affine) -> float:
-    """A polygon is the signed sum of the strips under its edges, so two share that of the pairs.
+    """The area of a mapped polygon within the polygon `frame`.
 
-    No case is special: the sum is continuous where edges touch or coincide.
+    Each is a signed sum of the strips under its edges, so they share the signed sum over pairs of
+    strips. No case is special: that sum is continuous where edges touch or coincide.
     """
     area, corners = 0.0, frame["corners"]
     x0, y0 = _corner(form, 0, affine)
