@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from mpp.core.errors import InputError
+from mpp.core.halt import Halt
 
 _drafts: set[Path] = set()
 
@@ -20,12 +20,11 @@ def atomic(path: str | Path) -> Iterator[Path]:
     draft = path.with_name(f".part.{path.name}")
     _drafts.add(draft)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.unlink(missing_ok=True)
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        raise _cannot_write(path, error) from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.unlink(missing_ok=True)
+            yield draft
+            draft.replace(path)
     finally:
         _discard(draft)
 
@@ -44,15 +43,18 @@ def _discard(draft: Path) -> None:
 
 def prepare_folder(folder: str | Path) -> None:
     """Create `folder` and check that it takes files, before any work depends on it."""
-    try:
+    with writing(folder):
         Path(folder).mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+
+
+@contextmanager
+def writing(path: str | Path) -> Iterator[None]:
+    """Report a failure of the file system as one to write `path`."""
+    try:
+        yield
     except OSError as error:
-        raise _cannot_write(Path(folder), error) from error
-
-
-def _cannot_write(path: Path, error: OSError) -> InputError:
-    return InputError(
-        f"Cannot write {path}: {error.strerror or error}. "
-        "Choose a folder that you may write to and that has room."
-    )
+        raise Halt(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Choose a folder that you may write to and that has room."
+        ) from error

@@ -12,6 +12,7 @@ from mpp.io.atomic import atomic
 from mpp.io.raster import MAX_PIXELS, MAX_SIDE
 from mpp.io.readers import existing_file
 from mpp.result.footprints import Merging
+from mpp.result.head import FORMAT, Header, Trace, reading
 from mpp.result.methods import methods
 from mpp.result.origin import Origin
 from mpp.result.outlines import StoredOutlines
@@ -21,19 +22,10 @@ from mpp.result.result import Result
 from mpp.shapes.objects import COLUMNS, Form, Objects
 from mpp.shapes.table import ObjectTable
 
-FORMAT = 2
 SUFFIX = ".mpp.json"
 
 Id = Annotated[int, msgspec.Meta(ge=1, lt=1 << 32)]
 HalfAxis = Annotated[float, msgspec.Meta(gt=0)]
-
-
-class NewerFormatError(InputError):
-    """The file is sound, but from a later release."""
-
-
-class Header(msgspec.Struct):
-    format: int
 
 
 class FormatOne(msgspec.Struct):
@@ -114,25 +106,15 @@ def write_result(result: Result, path: Path) -> None:
 
 def load(path: str | Path) -> Result:
     """Read a result file. The image is not opened until its pixels are needed."""
-    path = existing_file(path)
-    try:
-        text = path.read_bytes()
-        if (found := msgspec.json.decode(text, type=Header).format) > FORMAT:
-            raise NewerFormatError(
-                f"{path.name} has result format {found}, and this mpp reads up to format "
-                f"{FORMAT}. Upgrade mpp."
-            )
+    return load_with_checksum(Path(path))[0]
+
+
+def load_with_checksum(path: Path) -> tuple[Result, str]:
+    with reading(path) as (text, head, checksum):
         stored = msgspec.json.decode(text, type=StoredResult)
-        if found == 1 and (gap := msgspec.json.decode(text, type=FormatOne).merge_gap):
+        if head.format == 1 and (gap := msgspec.json.decode(text, type=FormatOne).merge_gap):
             stored.merging = Merging(gap)
-        return _restored(stored, path.parent)
-    except InputError:
-        raise
-    except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise InputError(
-            f"{path.name} cannot be read as a result ({error}). "
-            f"Give a {SUFFIX} file as mpp wrote it."
-        ) from error
+        return _restored(stored, existing_file(path).parent), checksum
 
 
 def find_results(paths: Iterable[str | Path]) -> list[Path]:
@@ -204,10 +186,21 @@ def _check(stored: StoredResult) -> None:
         stored.count
     }:
         raise ValueError("its measurements do not match its count")
+    if stored.image.checksum and not _has_every_measure(stored.measured):
+        raise ValueError("it lacks a measured column")
+    if len(stored.searched.regions) != len(stored.image.mask.regions if stored.image.mask else ()):
+        raise ValueError("its regions do not have one area each")
+    if stored.run.get("trace"):
+        msgspec.convert(stored.run["trace"], Trace)
     if not set(shapes.kind) <= set(range(len(shapes.forms))):
         raise ValueError("an object has no form")
     if max(height, width) > MAX_SIDE or height * width > MAX_PIXELS:
         raise ValueError(f"it claims an image of {height:,} x {width:,} pixels")
+
+
+def _has_every_measure(columns: dict[str, Column]) -> bool:
+    kinds = [sum(n.startswith(f"intensity_{k}") for n in columns) for k in ("mean", "min", "max")]
+    return {"pixels", "touches_border"} <= columns.keys() and 0 < min(kinds) == max(kinds)
 
 
 def _stored(columns: dict[str, np.ndarray]) -> dict[str, Column]:
