@@ -34,6 +34,8 @@ def apply(result: Result, action: str, place: Place) -> Result:
     else:
         ids = _centred_in(pool.candidates, geometry)
     shown = np.intersect1d(ids, result.ids, assume_unique=True)
+    if action == "check":
+        return _applied(result, pool, pool.candidates, action, geometry, shown)
     if not len(shown):
         log.warning("No object is shown %s to %s.", _where(geometry), action)
     ids = shown if action == "pin" else ids

@@ -33,6 +33,14 @@ class Estimates(msgspec.Struct, frozen=True):
     polarity: Literal["bright", "dark"] | None = None
     metres: float | None = None
 
+    @classmethod
+    def middle(cls, several: Iterable["Estimates"]) -> "Estimates":
+        if not (found := [each for each in several if each.diameter]):
+            return cls()
+        metres = found[0].metres
+        diameter = statistics.median_low(each.in_pixels_of(metres) or 0 for each in found)
+        return cls(diameter, statistics.mode(each.polarity for each in found), metres)
+
     def in_pixels_of(self, metres: float | None) -> float | None:
         scale = self.metres / metres if self.metres and metres else 1
         return self.diameter and self.diameter * scale
@@ -59,14 +67,8 @@ def make_maps(
     return _at_working_scale(native, diameter, model.polarity or polarity)
 
 
-def shared_estimates(images: Iterable[tuple[Image, Image | None]], model: Model) -> Estimates:
-    """The middle of the estimates of a few images, each given with its evidence map or None."""
-    found = [_estimates(_at_native_scale(image, model, evidence)) for image, evidence in images]
-    if not (found := [each for each in found if each.diameter]):
-        return Estimates()
-    metres = found[0].metres
-    diameter = statistics.median_low(each.in_pixels_of(metres) or 0 for each in found)
-    return Estimates(diameter, statistics.mode(each.polarity for each in found), metres)
+def estimates_of(image: Image, model: Model, evidence: Image | None = None) -> Estimates:
+    return _estimates(_at_native_scale(image, model, evidence))
 
 
 def _at_native_scale(image: Image, model: Model, evidence: Image | None) -> Maps:

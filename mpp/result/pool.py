@@ -44,13 +44,15 @@ class Calibration(msgspec.Struct, frozen=True):
 class Edit(msgspec.Struct, frozen=True):
     """One pin or forbid, with all that is needed to take it back.
 
+    A check pins the objects of a region, and says that the rest of it is ground.
+
     place       a point or a region, as WKT in pixels
     candidates  the ids that it forces
     flipped     the ids that it showed or hid
     added       whether it added its candidate to the pool
     """
 
-    action: Literal["pin", "forbid"]
+    action: Literal["pin", "forbid", "check"]
     place: str
     candidates: tuple[int, ...]
     flipped: tuple[int, ...] = ()
@@ -174,7 +176,7 @@ class Pool:
     def clamps(self) -> list[Clamp]:
         from mpp.dynamic.field import Clamp
 
-        return [Clamp(edit.candidates, edit.action == "pin") for edit in self.edits]
+        return [Clamp(edit.candidates, edit.action != "forbid") for edit in self.edits]
 
     def shapes(self, ids: np.ndarray) -> ObjectTable:
         """These candidates, with their probabilities if there are any."""

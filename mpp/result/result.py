@@ -244,6 +244,14 @@ class Result:
 
         return edits.apply(self, "forbid", place[0] if len(place) == 1 else place)
 
+    def check(self, *place: Any) -> Result:
+        """A new result in which a box or polygon, by default all, is marked as right as it is."""
+        from mpp.editing import edits
+
+        return edits.apply(
+            self, "check", place[0] if len(place) == 1 else place or self.origin.window
+        )
+
     def undo(self) -> Result:
         """A new result without the last edit."""
         from mpp.editing import edits

@@ -17,7 +17,7 @@ from mpp.core.words import counted
 from mpp.core.workers import Workers
 from mpp.io.atomic import prepare_folder
 from mpp.io.units import PIXELS, parse_length
-from mpp.maps.preparation import Estimates, shared_estimates
+from mpp.maps.preparation import Estimates, estimates_of
 from mpp.model.model import Model
 from mpp.model.sizes import span_ends
 from mpp.result.summary import OBJECTS, SUMMARY
@@ -179,16 +179,11 @@ def _estimates(inputs: Inputs, model: Model, workers: Workers) -> Estimates | No
         return None
     count = min(len(firsts), 3 if len(firsts) < 10 else 5)  # Each costs less than its search.
     few = inputs.subjects(firsts[(2 * k + 1) * len(firsts) // (2 * count)] for k in range(count))
-    found = [each for each in workers.map(partial(_estimate, model), few) if each.diameter]
-    if not found:
-        return Estimates()
-    metres = found[0].metres
-    diameter = statistics.median_low(each.in_pixels_of(metres) or 0 for each in found)
-    return Estimates(diameter, statistics.mode(each.polarity for each in found), metres)
+    return Estimates.middle(workers.map(partial(_estimate, model), few))
 
 
 def _estimate(model: Model, subject: Subject) -> Estimates:
     try:
-        return shared_estimates([(subject.image, subject.evidence)], model)
+        return estimates_of(subject.image, model, subject.evidence)
     except (InputError, MemoryError):  # The image fails in its own turn.
         return Estimates()

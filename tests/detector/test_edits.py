@@ -155,3 +155,10 @@ def test_a_damaged_pool_is_refused(result, tmp_path, damage):
     (tmp_path / "damaged.mpp.json").write_text(json.dumps(data))
     with pytest.raises(InputError, match="cannot be read as a result"):
         load(tmp_path / "damaged.mpp.json")
+
+
+@pytest.mark.parametrize("place", [(), (0, 0, 100, 100), (0, 80, 20, 100)])
+def test_a_check_changes_no_object_and_is_kept(result, place, tmp_path):
+    checked = reloaded(result.check(*place), tmp_path)
+    assert checked.pool.edits[-1].action == "check" and checked.ids.tolist() == result.ids.tolist()
+    assert checked.undo().table.equals(result.table)
