@@ -106,7 +106,9 @@ class StoredPool(msgspec.Struct):
         if any(ids and not 0 < min(ids) <= max(ids) <= len(self.energy) for ids in named):
             raise ValueError("it names a candidate that it does not hold")
         places = shapely.from_wkt([edit.place for edit in self.edits], on_invalid="ignore")
-        if shapely.is_missing(places).any() or not all(edit.candidates for edit in self.edits):
+        if shapely.is_missing(places).any() or not all(
+            edit.candidates or edit.action == "check" for edit in self.edits
+        ):
             raise ValueError("an edit has no place or no candidate")
         if not set(self.shapes[-1]) <= set(range(forms)):
             raise ValueError("a candidate has no form")
