@@ -9,6 +9,7 @@ import threading
 import time
 import warnings
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import click
@@ -22,6 +23,8 @@ COMMANDS = [
     "show",
     "edit",
     "export",
+    "measure",
+    "link",
     "evaluate",
     "sweep",
     "fit",
@@ -35,7 +38,7 @@ class Commands(click.Group):
         return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in COMMANDS or not find_spec(f".{cmd_name}", __name__):
             return None
         return getattr(import_module(f".{cmd_name}", __name__), cmd_name)
 

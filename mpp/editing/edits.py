@@ -118,8 +118,8 @@ def _applied(
 
 def _resampled(old: Pool, new: Pool, change: Edit) -> Pool:
     """`new`, with the odds of `old` brought up to date in the clusters that `change` touches."""
-    if old.marginals is None:
-        return new
+    if old.marginals is None or not change.candidates:
+        return replace(new, marginals=old.marginals)
     larger = max(old.candidates, new.candidates, key=len)
     members = larger.clusters.around(np.subtract(change.candidates, 1))
     were, are = (members[members < len(pool.candidates)] for pool in (old, new))
