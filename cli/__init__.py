@@ -64,6 +64,7 @@ class Messages(logging.Handler):
 @click.version_option(package_name="mpp-detect", prog_name="mpp")
 def main() -> None:
     """Find, count and measure objects in images with a marked point process."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would only spin beside ours.
     atexit.register(gc.freeze)  # Collecting the libraries' objects at exit would take 0.3 s.
     log = logging.getLogger("mpp")
     log.handlers = [Messages()]

@@ -71,7 +71,7 @@ def search(
     remote = workers is not None and workers.scheduler is not None
     if progress and len(tiles) == 1 and not remote:
         watchers.append(lambda state: progress(state.steps / state.planned))
-    share_out = map if workers is None or (remote and watchers) else workers.map
+    share_out = workers.map if workers and (len(tiles) > 1 or (remote and not watchers)) else map
 
     mosaic, outcomes = Mosaic(), list[_Outcome | None]()
     for wave in waves(tiles):

@@ -1,6 +1,7 @@
 """Running the voting network."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import lru_cache
 from importlib.resources import files
 from itertools import pairwise, product
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mpp.core.errors import InputError, suggest
+from mpp.core.workers import side_by_side, stop_if_abandoned
 
 DEFAULT = "general-1"
 INSIDE, TRUST, DX, DY, SIZE, EVEN, ODD = range(CHANNELS := 7)  # As `mpp.learning.network` has them.
@@ -38,17 +40,26 @@ def weights_file(weights: str | None, sha256: str | None = None) -> Path:
     return path
 
 
-def vote(weights: Path, image: np.ndarray, votes: np.ndarray) -> None:
-    """Fill `votes` (rows, columns, CHANNELS) from one or three bands. Trust comes as a chance."""
+def vote(weights: Path, images: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> None:
+    """Fill each output (rows, columns, CHANNELS) from an image of one or three bands."""
     session = _session(weights.read_bytes())
-    for (top, bottom), (left, right) in product(*map(_spans, image.shape[1:])):
+
+    def run(block: tuple[Any, ...]) -> None:
+        stop_if_abandoned()
+        image, output, (top, bottom), (left, right) = block
         up, back = min(top, MARGIN), min(left, MARGIN)
         seen = image[:, top - up : bottom + MARGIN, left - back : right + MARGIN]
         padded = np.zeros((1, 3, *(n + -n % MULTIPLE for n in seen.shape[1:])), np.float32)
-        padded[0, :, : seen.shape[1], : seen.shape[2]] = seen
-        [block] = session.run(None, {"image": padded})
-        votes[top:bottom, left:right] = block[up : up + bottom - top, back : back + right - left]
-    votes[..., TRUST] = 1 / (1 + np.exp(np.minimum(-votes[..., TRUST], 50)))
+        padded[0, :, : seen.shape[1], : seen.shape[2]] = np.arcsinh(seen)
+        [votes] = session.run(None, {"image": padded})
+        votes = votes[up : up + bottom - top, back : back + right - left]
+        output[top:bottom, left:right] = votes
+        output[top:bottom, left:right, TRUST] = 1 / (1 + np.exp(-votes[..., TRUST].clip(-50)))
+
+    pairs = zip(images, outputs, strict=True)
+    side_by_side(
+        run, ((*p, *spans) for p in pairs for spans in product(*map(_spans, p[1].shape[:2])))
+    )
 
 
 def _spans(size: int) -> list[tuple[int, int]]:

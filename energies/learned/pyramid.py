@@ -49,8 +49,7 @@ def raw_pyramid(scene: Scene) -> Pyramid:
             break
     cells = np.empty((sum(part[0].size for part in parts), CHANNELS), np.float32)
     pyramid = Pyramid(cells, np.array(levels, LEVEL))
-    for k, part in enumerate(parts):
-        vote(scene.network or weights_file(None), part, pyramid.level(k))
+    vote(scene.network or weights_file(None), parts, [pyramid.level(k) for k in range(len(parts))])
     return pyramid
 
 
@@ -69,9 +68,8 @@ def network_input(scene: Scene) -> np.ndarray:
 
 
 def _halved(linear: np.ndarray) -> Iterator[np.ndarray]:
-    """Each level, with values far outside the usual span compressed."""
     while True:
-        yield np.arcsinh(linear)
+        yield linear
         even = np.pad(linear, [(0, 0), *((0, n % 2) for n in linear.shape[1:])], "edge")
         rows = even[:, ::2] + even[:, 1::2]
         linear = (rows[..., ::2] + rows[..., 1::2]) / 4

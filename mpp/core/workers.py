@@ -41,9 +41,11 @@ class Workers:
             self._pool = Cluster(self.scheduler, self._prepare)
         else:
             self._pool = _Threads(self.jobs)
+            _thread.workers = self
         return self
 
     def __exit__(self, *_: object) -> None:
+        _thread.workers = None
         self._pool.close()
 
     def map(self, task: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
@@ -75,6 +77,12 @@ class _Threads(ThreadPoolExecutor):
     def close(self) -> None:
         self._left.set()
         self.shutdown(wait=False, cancel_futures=True)
+
+
+def side_by_side(task: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """`task(item)` for each item: on the threads that this thread has started, if it has any."""
+    workers = getattr(_thread, "workers", None)
+    return list(workers.map(task, items) if workers else map(task, items))
 
 
 def stop_if_abandoned(*_: object) -> None:

@@ -56,7 +56,9 @@ def _without_light(values: np.ndarray) -> np.ndarray:
         np.linalg.qr(np.vander(np.linspace(-1, 1, n), DEGREE + 1))[0].astype(np.float32)
         for n in values.shape
     )
-    return values - down @ (down.T @ values @ across) @ across.T
+    return values - np.einsum(
+        "ik,kj->ij", down, np.einsum("ik,ij->kj", down, values) @ across @ across.T
+    )
 
 
 def _halved(values: np.ndarray) -> Iterator[np.ndarray]:

@@ -2,9 +2,10 @@
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
@@ -13,7 +14,7 @@ from mpp.core.errors import InputError
 from mpp.io.image import Image
 from mpp.maps.evidence import evidence_levels
 from mpp.maps.flaws import Flaws
-from mpp.maps.maps import LEAST_WORKING_RADIUS, Maps
+from mpp.maps.maps import LEAST_WORKING_RADIUS, Maps, maps_key
 from mpp.maps.resample import Levels, Resampled
 from mpp.maps.windows import WHOLE_SIDE
 from mpp.model.model import Model
@@ -24,6 +25,8 @@ LEAST_DIAMETER = 2.0
 OVERVIEW_PIXELS = 2**20
 ALIKE = 1.6  # Typical diameters that differ by more than this factor are of different things.
 PLANES = 5  # Of a stack, that stand for it.
+
+_stacks: WeakKeyDictionary[Any, dict[Any, Any]] = WeakKeyDictionary()
 
 
 class Estimates(msgspec.Struct, frozen=True):
@@ -55,7 +58,7 @@ def make_maps(
     shared    a batch's estimates, which stand in for the image's own unless it plainly differs
     """
     native = _at_native_scale(image, model, evidence)
-    own = _estimates(native)
+    own = _remembered(native, "estimates", lambda: _estimates(native))
     diameter = own.diameter
     if _is_size_open(model, native.ruler):
         common = shared.in_pixels_of(own.metres) if shared else None
@@ -64,7 +67,10 @@ def make_maps(
         # Rounded, so that typing what is printed gives the same objects.
         diameter = diameter and float(f"{diameter:.3g}")
     polarity = shared.polarity if shared and not own.diameter else own.polarity
-    return _at_working_scale(native, diameter, model.polarity or polarity)
+    maps = _at_working_scale(native, diameter, model.polarity or polarity)
+    key = "statistics", maps.radius, maps.ruler.shrink, maps.model.polarity
+    maps.statistics = _remembered(native, key, lambda: maps.statistics)
+    return maps
 
 
 def estimates_of(image: Image, model: Model, evidence: Image | None = None) -> Estimates:
@@ -79,9 +85,12 @@ def _at_native_scale(image: Image, model: Model, evidence: Image | None) -> Maps
     _check_diameter(model, ruler, image)
     whole = replace(image, mask=None)  # A mask selects objects, and does not change them.
     planes = _planes_standing_for(whole)
-    flaws = Flaws.of(planes or [whole], heights=model.image.raw and not evidence)
+    heights, known = model.image.raw and not evidence, _known(image, model) if planes else {}
+    if "flaws" not in known:
+        known["flaws"] = Flaws.of(planes or [whole], heights)
+    flaws = known["flaws"]
     low, high = flaws.span
-    levels = Levels() if model.image.raw and not evidence else Levels(low, high - low or 1.0)
+    levels = Levels() if heights else Levels(low, high - low or 1.0)
     view = Resampled(whole, levels, flaws=flaws)
     stack = [replace(view, image=plane) for plane in planes]
     maps = Maps(image, view, model, ruler, LEAST_WORKING_RADIUS, stack=stack)
@@ -89,6 +98,17 @@ def _at_native_scale(image: Image, model: Model, evidence: Image | None) -> Maps
         return maps
     searched = Resampled(evidence.with_scale(image.scale), evidence_levels(evidence))
     return Maps(image, searched, model, ruler, LEAST_WORKING_RADIUS, beneath=maps)
+
+
+def _known(image: Image, model: Model) -> dict[Any, Any]:
+    """What has been worked out for the image's stack, which its other planes need too."""
+    key = maps_key(model), image.channel, image.scale
+    return _stacks.setdefault(image.raster, {}).setdefault(key, {})
+
+
+def _remembered(native: Maps, name: Any, make: Callable[[], Any]) -> Any:
+    known = _known(native.image, native.model) if native.stack else {}
+    return known[name] if name in known else known.setdefault(name, make())
 
 
 def _planes_standing_for(image: Image) -> list[Image]:

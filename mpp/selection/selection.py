@@ -71,6 +71,8 @@ def greedy(process: Process, candidates: Objects, fixed: Objects) -> Objects:
         return taken
 
     for i in fill(range(len(shapes))):
+        if len(links[i]) < 2:  # A lone rival was judged already.
+            continue
         chosen.remove(i)
         own, rivals = cost(i), fill(links[i].keys() - chosen)
         if own <= sum(rivals.values()):

@@ -121,3 +121,17 @@ def test_weights_beside_a_model_are_checked(tmp_path):
     weights.write_bytes(weights.read_bytes()[:-1])
     with pytest.raises(mpp.InputError, match="not the weights"):
         mpp.detect(scenes.discs(), tmp_path / "mine.toml")
+
+
+def test_the_planes_of_a_stack_share_their_estimates_and_an_empty_one_stays_empty():
+    stack = np.stack([scenes.discs(diameter=d) for d in (14, 20, 22)] + [scenes.discs([])])
+    results = [mpp.detect(plane) for plane in mpp.open_planes(stack, axes="ZYX")]
+    assert list(map(len, results)) == [6, 6, 6, 0]
+    assert len({result.model["sizes"]["typical"] for result in results}) == 1
+    alone = mpp.detect(stack, axes="ZYX", plane=3)
+    assert alone.table.equals(results[2].table)
+
+
+def test_threads_change_nothing():
+    image = scenes.discs(scenes.lattice((800, 800), 60, 15), (800, 800))
+    assert mpp.detect(image, jobs=1).table.equals(mpp.detect(image, jobs=2).table)
