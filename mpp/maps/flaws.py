@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mpp.io.gaps import REACH, RING
 from mpp.io.image import Image
+from mpp.maps.voids import FIELD, Surface
 from mpp.maps.windows import Box, Patch, sample
 
 FENCE = 2  # A pixel this many spans beyond the span of all 3 x 3 patches may be wild.
@@ -20,7 +22,6 @@ GLARE = 4  # A saturated mark is so many times brighter than all the rest.
 RUN = 8  # Equal pixels in a line from a corner, which are the sign of a fill.
 OVERVIEW_SIDE, LEAST_PICTURE = 1024, 64**2
 OUTSIDE, EDGE = 2, 1
-RING = np.array([(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx])
 
 
 class Fill(NamedTuple):
@@ -29,6 +30,11 @@ class Fill(NamedTuple):
     value: np.ndarray
     places: np.ndarray
     cell: int
+
+    @property
+    def pixels(self) -> int:
+        """How many the picture has."""
+        return int((self.places != OUTSIDE).sum()) * self.cell**2
 
     def covers(self, bands: np.ndarray, box: Box) -> np.ndarray:
         rows = np.arange(box.top, box.top + box.height) // self.cell
@@ -44,6 +50,7 @@ class Flaws(NamedTuple):
     fill: Fill | None = None
     fence: tuple[float, float] | None = None
     limits: tuple[float, float] | None = None
+    surface: Surface | None = None
 
     @classmethod
     def of(cls, images: Sequence[Image], heights: bool) -> "Flaws":
@@ -56,6 +63,14 @@ class Flaws(NamedTuple):
 
         if not (patches := samples()):
             return flaws
+        if heights and Surface.may_be(images[0]):
+            pixel = images[0].scale.metres
+            if flaws.fill and pixel and flaws.fill.pixels * pixel**2 < FIELD:
+                flaws = cls()  # A lone building on a ground of 0 is no picture in a collar.
+                patches = samples()
+            surface = Surface.of(patches, pixel)
+            flaws = flaws._replace(surface=surface)
+            patches = [(b, valid & ~np.isin(b[0], surface.voids)) for b, valid in patches]
         low, high = _solid_span(patches)
         margin = FENCE * (high - low)
         least, most = _span(patches)
@@ -70,10 +85,13 @@ class Flaws(NamedTuple):
 
     def read(self, image: Image, box: Box) -> Patch:
         """The mended bands of `box`, and which of its pixels show the scene."""
-        wider = box.grown(1 if self.fill or self.fence else 0, (image.height, image.width))
+        margin = 2 * REACH + 2 if self.surface else 1 if self.fill or self.fence else 0
+        wider = box.grown(margin, (image.height, image.width))
         bands, valid = image.read(wider)
         if self.fill:
             valid = valid & ~self.fill.covers(bands, wider)
+        if self.surface:
+            bands, valid = self.surface.mended(bands, valid)
         if self.fence:
             bands = np.stack([_without_wild(band, valid, *self.fence) for band in bands])
         if self.limits:
