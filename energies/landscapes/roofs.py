@@ -44,12 +44,12 @@ def planar_area(image: Scene | np.ndarray, eaves: float = 2.0, flatness: float =
             "heights seem not to be metres. Give 2 m in their unit, such as --set eaves=6.6 "
             "--set flatness=0.56 for feet, and --pixel-size if the file has none."
         )
-    return _area(scene, _planar, eaves, flatness)
+    return _area(scene, planar, eaves, flatness)
 
 
 def mean_height(image: Scene | np.ndarray, eaves: float = 2.0) -> Term:
     """The mean height above the ground."""
-    return MeanInside(as_field(Scene.of(image).map(height_above_ground, eaves)))
+    return MeanInside(Scene.of(image).map(_roof_heights, eaves))
 
 
 def roof_births(
@@ -57,75 +57,85 @@ def roof_births(
 ) -> list[BirthMap]:
     """Rectangles that reach from wall to wall."""
     scene = Scene.of(image)
-    roofs = scene.map(_planar, eaves, flatness)
+    roofs = scene.map(planar, eaves, flatness)
     angle = _wall_direction(scene, eaves, flatness)
     weight, a, b = np.zeros((3, *scene.shape), np.float32)
     _span_roofs(as_field(roofs), angle, weight, a, b)
     return [BirthMap(weight, a, b, angle, expected=float(roofs.sum()) / WING)]
 
 
+def _roof_heights(scene: Scene, eaves: float) -> np.ndarray:
+    """A roof is carried on for a pixel, or the ground beside it would count along the walls."""
+    height = scene.map(height_above_ground, eaves)
+    return as_field(np.where(height > eaves / 2, height, ndimage.maximum_filter(height, 3)))
+
+
 def _area(scene: Scene, share: Callable[..., np.ndarray], *settings: float) -> Term:
     return integral(scene.map(share, *settings) * metres(scene) ** 2)
 
 
-def _high(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
+def raised(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
     """From 0 to 1. A roof goes on below the eaves for as long as it is smooth and off the ground.
 
     Lean-tos do, and so do dark roofs, which return few pulses and sag when interpolated.
     """
     height = scene.map(height_above_ground, eaves)
-    high, raised = ramp(height, 0.75 * eaves, 1.25 * eaves), height > eaves / 2
-    smooth = raised & (scene.map(_unevenness, flatness) < SMOOTH)
+    high, lifted = ramp(height, 0.75 * eaves, 1.25 * eaves), height > eaves / 2
+    smooth = lifted & (scene.map(unevenness, flatness) < SMOOTH)
     roofs = ndimage.binary_propagation(smooth & (high == 1), mask=smooth)
-    high = np.maximum(high, raised & ndimage.maximum_filter(roofs, 3))
+    high = np.maximum(high, lifted & ndimage.maximum_filter(roofs, 3))
     return high if scene.valid is None else high * scene.valid
 
 
 def _low(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
-    high = scene.map(_high, eaves, flatness)
-    return 1 - high + SLIT * (ndimage.grey_closing(high, 3) - high)
+    return 1 - scene.map(raised, eaves, flatness) + SLIT * scene.map(slits, eaves, flatness)
 
 
-def _planar(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
+def slits(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
+    """From 0 to 1: the gaps between roofs that are under three pixels wide."""
+    high = scene.map(raised, eaves, flatness)
+    return ndimage.grey_closing(high, 3) - high
+
+
+def planar(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
     """Ridges, chimneys and walls are rough too, but unlike foliage they have planes beside them."""
-    high, metre = scene.map(_high, eaves, flatness), 1 / metres(scene)
-    uneven = scene.map(_unevenness, flatness)
+    high, metre = scene.map(raised, eaves, flatness), 1 / metres(scene)
+    uneven = scene.map(unevenness, flatness)
     planes = high * (uneven < 1)
     beside = ndimage.gaussian_filter(planes, max(metre, 1))
     # A clipped hedge or a van has planes, but not a room's worth. Only a roof is as true as a
     # shed's few windows can be, so those count with all their pixels.
-    built = np.maximum(planes, ndimage.maximum_filter(planes * (uneven < TRUE), 3))
-    room = ndimage.maximum_filter(ndimage.gaussian_filter(built, 3 * metre), round(7 * metre) | 1)
-    # The rim counts half: gutters overhang, and a pixel that a roof only grazes takes its height.
-    within = (1 + ramp(ndimage.gaussian_filter(high, metre), 0.5, 0.9)) / 2
-    return high * within * ramp(beside, 0, 0.3) * ramp(room, 0.1, 0.3)
+    true = high * ndimage.maximum_filter((high == 1) & (uneven < TRUE), 3)
+    built = ndimage.gaussian_filter(np.maximum(planes, true), 3 * metre)
+    room = ndimage.maximum_filter(built, round(7 * metre) | 1)
+    return np.maximum(high * ramp(beside, 0, 0.3) * ramp(room, 0.16, 0.35), true)
 
 
-def _unevenness(scene: Scene, flatness: float) -> np.ndarray:
+def unevenness(scene: Scene, flatness: float) -> np.ndarray:
     """The roughness, as a share of the most that a plane may have.
 
     `flatness` is for pixels of 1 m. What a ridge adds goes with the pixel, but noise stays.
     """
     allowed = flatness * max(metres(scene), math.sqrt(metres(scene)))
-    return scene.map(roughness) / max(allowed, 2 * scene.statistic(_survey_noise), 1e-9)
+    return scene.map(roughness, 3) / max(allowed, 2 * scene.statistic(_survey_noise), 1e-9)
 
 
 def _has_no_streets(samples: list[Scene], eaves: float, flatness: float) -> bool:
     """No town is like that; nor is a forest, which is rough. One building may fill a crop."""
-    high = pooled(samples, [sample.map(_high, eaves, flatness) for sample in samples])
+    high = pooled(samples, [sample.map(raised, eaves, flatness) for sample in samples])
     if high.mean() < 0.85 or len(high) * metres(samples[0]) ** 2 < WIDEST**2:
         return False
-    return pooled(samples, [s.map(_planar, eaves, flatness) for s in samples]).mean() > 0.5
+    return pooled(samples, [s.map(planar, eaves, flatness) for s in samples]).mean() > 0.5
 
 
 def _survey_noise(samples: list[Scene]) -> float:
     """The roughness of the smoothest ground."""
-    return float(np.quantile(pooled(samples, [s.map(roughness) for s in samples]), 0.2))
+    return float(np.quantile(pooled(samples, [s.map(roughness, 3) for s in samples]), 0.2))
 
 
 def _wall_direction(scene: Scene, eaves: float, flatness: float) -> np.ndarray:
     """The direction of the walls nearby, up to a right angle."""
-    normal = slope(scene.map(_high, eaves, flatness), 1.0)
+    normal = slope(scene.map(raised, eaves, flatness), 1.0)
     fourfold = (normal * normal) ** 2 / (abs(normal) ** 2 + 1e-12)
     side = round(10 / metres(scene)) | 1
     return np.angle(ndimage.uniform_filter(ndimage.uniform_filter(fourfold, side), side)) / 4
