@@ -95,7 +95,9 @@ def _model(others: dict[str, Any], preset: str | None, model: Path | None, **ent
         settings[key] = value
     settings["search.steps"] = entries.pop("steps") or settings.get("search.steps")
     given = {key: value for key, value in entries.items() if value is not None}
-    return choose_model(model, preset, settings | given, evidence=bool(others.get("evidence")))
+    chosen = choose_model(model, preset, settings | given, evidence=bool(others.get("evidence")))
+    chosen.parcels()  # A mistyped name is refused before any result is replaced.
+    return chosen
 
 
 model = group(
@@ -108,6 +110,7 @@ model = group(
     diameter={"metavar": "SIZE", "help": "Typical (24, 8um) or a range (10:40); else estimated."},
     polarity={"metavar": "bright|dark", "help": "Of the objects; by default either."},
     outline={"metavar": "traced|shape", "help": "Traced by default; the shape with --shape."},
+    split_by={"metavar": "FILE", "help": "Cut footprints along the lines of these parcels."},
     steps={"metavar": "N", "help": "Annealing steps per image, such as 50000 or 1e6."},
 )
 """The command receives `model`, a `Model`."""

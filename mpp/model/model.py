@@ -1,11 +1,14 @@
 """What to look for and how: the entries of a model file (docs/model-files.md)."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
+from msgspec.structs import force_setattr
 
 from mpp.core.errors import InputError
+from mpp.io.raster import checksum
 
 FORMAT = 2
 
@@ -67,6 +70,28 @@ class Imaging(Section, frozen=True):
     merge: bool = False
 
 
+class Footprint(Section, frozen=True):
+    """How merged shapes are drawn and cut (docs/maps.md).
+
+    detail    outlines get straight walls and square corners, and lose what is smaller than this
+    cuts      an expression for a function from polygons to the lines that cut them
+    split_by  a file of parcels, whose lines cut too
+    checksum  of that file as it is now, so that other parcels make another model
+    """
+
+    detail: Span | None = None
+    cuts: str | None = None
+    split_by: str | None = None
+    checksum: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.split_by and (path := Path(self.split_by)).is_file():
+            # A shapefile keeps its CRS apart, as does a GeoPackage its latest edits while open.
+            parts = path, path.with_suffix(".prj"), Path(f"{path}-wal")
+            force_setattr(self, "checksum", checksum(*filter(Path.is_file, parts)))
+            force_setattr(self, "split_by", str(path.absolute()))
+
+
 class Network(Section, frozen=True):
     """The weights that `votes()` reads: the name of shipped ones, or a file with its checksum."""
 
@@ -123,6 +148,7 @@ class Model(Section, frozen=True):
     sizes: Sizes = Sizes()
     count: Count = Count()
     image: Imaging = Imaging()
+    footprints: Footprint = Footprint()
     network: Network = Network()
     search: Search = field(default_factory=Search)
     confidence: Confidence = Confidence()
@@ -139,6 +165,16 @@ class Model(Section, frozen=True):
                 "unary", "the model has none, so it cannot see the image. Start from a preset, "
                 "as in `mpp model blobs > mine.toml`, and edit that."
             )  # fmt: skip
+
+    def parcels(self) -> Path | None:
+        """The file of parcels, if one is named. It must be there, and have footprints to cut."""
+        if not (name := self.footprints.split_by):
+            return None
+        if not self.image.merge:
+            raise InputError("--split-by cuts footprints. Use it with --preset buildings.")
+        if not Path(name).is_file():
+            raise InputError(f"There is no file of parcels {name}. Check the path.")
+        return Path(name)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data with the defaults spelt out, so that a later release reads the same model."""

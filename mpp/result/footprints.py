@@ -1,6 +1,4 @@
-"""Shapes that touch, joined into one row of the table."""
-
-from typing import Any
+"""Shapes that touch, joined into one row of the table, or into one for each house."""
 
 import msgspec
 import numpy as np
@@ -8,41 +6,97 @@ import shapely
 
 from mpp.io.polygons import burn, touching
 from mpp.io.raster import Box
-from mpp.maps.maps import Maps
-from mpp.model.model import Model
+from mpp.result.blocks import apart, cut, group_ids, heaps, regular, unions
 from mpp.result.measure import Measurements, measure_polygons
-from mpp.shapes.objects import Objects
+from mpp.shapes.table import ObjectTable
 
-# Footprints are snapped to this many pixels, so they stay valid when a reader rounds them.
-GRID = 0.01
-
-
-MERGE_GAP = 0.25  # In working pixels.
+SLIVER = 2.5  # In details.
+SOME = 0.1  # A shape is part of a house if it has there so much of the mean area of its shapes.
 
 
-class Merging(msgspec.Struct, frozen=True):
-    """How shapes become footprints: those within `gap` pixels of each other are joined."""
+class House(msgspec.Struct, frozen=True, array_like=True):
+    """A point in a footprint, and its own measures if it shares its shapes with others."""
+
+    x: float
+    y: float
+    measures: dict[str, float] = {}
+
+
+class Merging(msgspec.Struct, omit_defaults=True, dict=True):
+    """How shapes become footprints. Lengths are in pixels.
+
+    gap     shapes within this of each other are joined
+    detail  if above 0, outlines are made regular, and lose what is smaller
+    lines   that cut footprints apart, as WKT
+    houses  the footprints in the order of their ids, if any were cut
+    """
 
     gap: float
+    detail: float = 0.0
+    lines: list[str] = []
+    houses: list[House] = []
 
-    @classmethod
-    def of(cls, maps: Maps, model: Model, objects: Objects) -> "Merging | None":
-        """What `model` asks for these objects, which are in the image's pixels."""
-        return cls(MERGE_GAP * maps.ruler.shrink) if model.image.merge else None
+    def __post_init__(self) -> None:
+        if None in shapely.from_wkt(self.lines, on_invalid="ignore"):
+            raise ValueError("a line between footprints is damaged")
+
+    def blocks(self, shapes: ObjectTable, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The footprints before any is cut, by their lowest ids, and that id for each shape."""
+        parts = shapes.polygons()
+        groups = group_ids(parts, ids, self.gap)
+        rows = np.unique(groups, return_inverse=True)[1]
+        if not (self.detail and len(ids)):
+            return unions(parts, rows, self.gap), groups
+        # A block is drawn once: an edit changes few.
+        drawn, piles = vars(self).setdefault("drawn", {}), heaps(parts, rows)
+        keys = shapely.to_wkb(piles)
+        if (new := np.array([key not in drawn for key in keys])).any():
+            outlines = regular(piles[new], self.gap, self.detail, shapes.objects.stretch)
+            drawn.update(zip(keys[new], outlines, strict=True))
+        return apart(np.array([drawn[key] for key in keys])), groups
+
+    @property
+    def sliver(self) -> float:
+        """A piece that is narrower is no house, but an overhang."""
+        return SLIVER * (self.detail or 4 * self.gap)
 
 
 class Footprints:
-    """A row for each set of shapes within `gap` pixels of each other. Its id is their lowest."""
+    """A row for each set of shapes that touch, whose id is their lowest; or for each `House`.
 
-    def __init__(self, objects: Objects, ids: np.ndarray, merging: Merging) -> None:
-        self.gap = gap = merging.gap
-        self.groups = group_ids(objects, ids, merging)
+    groups  for each shape, the id of the row that holds most of it
+    gap     how far from a shape its coming or going may change a row
+    """
+
+    def __init__(self, shapes: ObjectTable, ids: np.ndarray, merging: Merging) -> None:
+        self._polygons, self.groups = merging.blocks(shapes, ids)
         self.ids, self._rows = np.unique(self.groups, return_inverse=True)
-        self._areas = objects.area
-        self._polygons = _unions(objects.polygons(), self._rows, gap)
+        # The rows, shapes and areas of the parts of shapes that lie in each row.
+        self._shapes, self._areas = np.arange(len(ids)), shapes.objects.area
+        self.gap, self._houses = merging.gap + 3 * merging.detail, merging.houses
+        if merging.houses and len(ids):
+            self._cut(shapes, merging)
         self.names = np.full(len(self.ids), "footprint", object)
         self.centres = shapely.get_coordinates(shapely.centroid(self._polygons))
         self.bounds = shapely.bounds(self._polygons)
+
+    def _cut(self, shapes: ObjectTable, merging: Merging) -> None:
+        left, top, right, bottom = shapely.bounds(self._polygons).T
+        self.gap += float(np.hypot(right - left, bottom - top).max())
+        polygons, blocks = cut(self._polygons, shapely.from_wkt(merging.lines), merging.sliver)
+        ids = _house_ids(polygons, self.ids[blocks], merging.houses)
+        order = np.argsort(ids)
+        self._polygons, self.ids, parts = polygons[order], ids[order], shapes.polygons()
+        shape, row = shapely.STRtree(self._polygons).query(parts)
+        own = blocks[order][row] == self._rows[shape]
+        shape, row = shape[own], row[own]
+        # A shape that lay wholly in a dropped sliver is in no row, and so in the group 0.
+        areas, shared = self._areas[shape], np.bincount(blocks)[self._rows[shape]] > 1
+        overlaps = shapely.intersection(parts[shape[shared]], self._polygons[row[shared]])
+        areas[shared] = shapely.area(overlaps) + 1e-9
+        self.groups, rising = np.zeros_like(self.groups), np.argsort(areas)
+        self.groups[shape[rising]] = self.ids[row[rising]]
+        self._rows, self._shapes, self._areas = row, shape, areas
 
     def polygons(self, rows: slice) -> np.ndarray:
         return self._polygons[rows].copy()
@@ -55,54 +109,32 @@ class Footprints:
         return measure_polygons(self._polygons, matrices)
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self._rows, values, len(self.ids))
+        """The sum over each footprint's shapes. One that is cut is shared out by area."""
+        shares = self._areas / np.bincount(self._shapes, self._areas)[self._shapes]
+        return self._sum(values[self._shapes] * shares)
 
-    def mean(self, values: np.ndarray) -> np.ndarray:
+    def mean(self, name: str, values: np.ndarray) -> np.ndarray:
         """The mean over each footprint's shapes, by area. A flag is set if any of theirs is."""
-        mean = self.total(values * self._areas) / self.total(self._areas)
+        mean = self._sum(values[self._shapes] * self._areas) / self._sum(self._areas)
+        for row in np.flatnonzero(self.ids <= len(self._houses)):
+            mean[row] = self._houses[self.ids[row] - 1].measures.get(name, mean[row])
         return mean > 0 if values.dtype == bool else mean
 
     def greatest(self, values: np.ndarray) -> np.ndarray:
         greatest = np.full(len(self.ids), -np.inf)
-        np.maximum.at(greatest, self._rows, values)
+        real = self._areas >= SOME * (self._sum(self._areas) / self._sum(1))[self._rows]
+        np.maximum.at(greatest, self._rows[real], values[self._shapes[real]])
         return greatest
 
-
-def group_ids(objects: Objects, ids: np.ndarray, merging: Merging) -> np.ndarray:
-    """For each shape, the lowest id among those that it touches, directly or through others."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    polygons = objects.polygons()
-    first, second = shapely.STRtree(polygons).query(polygons, "dwithin", distance=merging.gap)
-    links = coo_array((np.ones(len(first)), (first, second)), shape=(len(ids), len(ids)))
-    count, component = connected_components(links, directed=False)
-    lowest = np.full(count, np.iinfo(np.int64).max)
-    np.minimum.at(lowest, component, ids)
-    return lowest[component]
+    def _sum(self, values: np.ndarray | int) -> np.ndarray:
+        return np.bincount(self._rows, np.broadcast_to(values, self._rows.shape), len(self.ids))
 
 
-def _unions(parts: np.ndarray, rows: np.ndarray, gap: float) -> np.ndarray:
-    """The union of the parts of each row, with the slits narrower than `gap` closed."""
-    # Sorted by place, so that rounding does not depend on the order in which they were found.
-    order, sizes = np.lexsort((*shapely.bounds(parts).T, rows)), np.bincount(rows)
-    starts = np.cumsum(sizes) - sizes
-    unions = parts[order[starts]]
-    for row in np.flatnonzero(sizes > 1):
-        members = parts[order[starts[row] : starts[row] + sizes[row]]]
-        grown = _union(shapely.buffer(members, gap / 2, join_style="mitre"))
-        closed = shapely.buffer(grown, -gap / 2, join_style="mitre")
-        union = _union([_repaired(closed), *members])
-        unions[row] = _repaired(shapely.simplify(union, 2 * GRID))
-    # A geometry passes its grid on to all that is computed from it, until that is set to 0.
-    return shapely.set_precision(shapely.set_precision(unions, GRID), 0)
-
-
-def _union(polygons: Any) -> Any:
-    """On a fine grid: in floating point, GEOS can fail where edges all but coincide."""
-    return shapely.union_all(polygons, grid_size=GRID / 1000)
-
-
-def _repaired(polygon: Any) -> Any:
-    """Mitred buffers and simplified rings now and then cross themselves, or leave bare lines."""
-    return shapely.make_valid(polygon, method="structure").buffer(0)
+def _house_ids(polygons: np.ndarray, lowest: np.ndarray, houses: list[House]) -> np.ndarray:
+    """The number of the house whose point each holds. What an edit added comes after all those."""
+    ids, points = len(houses) + lowest, shapely.points([(house.x, house.y) for house in houses])
+    house, row = shapely.STRtree(polygons).query(points, "within")
+    np.minimum.at(ids, row, house + 1)
+    order, steps = np.argsort(ids, kind="stable"), np.arange(len(ids))
+    ids[order] = np.maximum.accumulate(ids[order] - steps) + steps  # No two alike.
+    return ids

@@ -7,6 +7,7 @@ import numpy as np
 
 from mpp.io.polygons import burn, touching
 from mpp.io.raster import Box
+from mpp.result.apexes import positions
 from mpp.result.footprints import Footprints
 from mpp.result.measure import Measurements, measure_objects, measure_polygons
 from mpp.shapes.table import ObjectTable
@@ -22,7 +23,7 @@ class Outlines:
         self._shapes, self.ids = shapes[self._order], ids[self._order]
         self._traced = self._shapes.traced
         self.names = np.where(self._traced, "outline", self._shapes.objects.names)
-        self.centres, self.bounds = self._shapes.centres, self._shapes.bounds
+        self.centres, self.bounds = positions(self._shapes), self._shapes.bounds
 
     def polygons(self, rows: slice) -> np.ndarray:
         return self._shapes[rows].polygons()
@@ -50,7 +51,10 @@ class Outlines:
         """A value for each row, from one for each shape."""
         return values[self._order]
 
-    mean = greatest = total
+    greatest = total
+
+    def mean(self, _name: str, values: np.ndarray) -> np.ndarray:
+        return values[self._order]
 
 
 Layout = Outlines | Footprints
