@@ -19,7 +19,9 @@ from mpp.maps.windows import Box
 from mpp.model import plugins
 from mpp.model.model import Model
 from mpp.model.problem import Problem
+from mpp.result.apexes import at_apexes, positions
 from mpp.result.footprints import Merging
+from mpp.result.merging import merging_of, read_parcels
 from mpp.result.origin import Origin
 from mpp.result.outlines import finished
 from mpp.result.pixels import is_searched
@@ -64,7 +66,7 @@ def search(
     """
     model = maps.resolved(model or maps.model)
     model.require_unary()
-    tiles = plan_tiles(maps, model)
+    tiles, parcels = plan_tiles(maps, model), read_parcels(maps.image, model)
     if observers and len(tiles) > 1:
         raise InputError(f"{maps.image.name} is too large to watch whole. Use a crop of it.")
     watchers = [_in_image_pixels(observer, maps) for observer in observers]
@@ -85,7 +87,8 @@ def search(
 
     done, nothing = list(filter(None, outcomes)), ObjectTable.empty(list(model.measures))
     chosen = _in_image(mosaic.whole() if done else nothing, maps, model)
-    result = _result(maps, model, seed, chosen, [outcome.statistics for outcome in done])
+    merging = merging_of(maps, model, chosen, parcels)
+    result = _result(maps, model, seed, chosen, merging, [outcome.statistics for outcome in done])
     if not confidence:
         return result
     misses = ObjectTable.join([outcome.misses for outcome in done] or [nothing])
@@ -189,12 +192,17 @@ def _in_image_pixels(observer: Observer, maps: Maps) -> Callable[[Run], None]:
 
 def _in_image(table: ObjectTable, maps: Maps, model: Model) -> ObjectTable:
     """Those that the mask selects, with their final outlines, in the image's pixels."""
-    table = finished(table, maps, maps.whole, model)
-    return table[is_searched(maps.image, table.centres)] if maps.image.mask else table
+    table = finished(at_apexes(table, maps), maps, maps.whole, model)
+    return table[is_searched(maps.image, positions(table))] if maps.image.mask else table
 
 
 def _result(
-    maps: Maps, model: Model, seed: int, chosen: ObjectTable, windows: list[Statistics]
+    maps: Maps,
+    model: Model,
+    seed: int,
+    chosen: ObjectTable,
+    merging: Merging | None,
+    windows: list[Statistics],
 ) -> Result:
     run = totals(windows)
     run |= {"estimated": list(maps.estimated), "evidence": identity(maps.evidence)}
@@ -202,7 +210,7 @@ def _result(
     result = Result.found(
         maps.image,
         chosen,
-        merging=Merging.of(maps, model, chosen.objects),
+        merging=merging,
         model=model.to_dict(),
         seed=seed,
         run=run,

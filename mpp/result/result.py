@@ -15,7 +15,9 @@ import shapely
 from mpp.core.errors import InputError
 from mpp.io.image import Image
 from mpp.io.raster import Box
-from mpp.result.footprints import Footprints, Merging, group_ids
+from mpp.result.apexes import positions
+from mpp.result.blocks import group_ids
+from mpp.result.footprints import Footprints, Merging
 from mpp.result.layout import Layout, Outlines
 from mpp.result.origin import Origin
 from mpp.result.pixels import Measured, Searched, measure_again, measure_pixels
@@ -151,7 +153,9 @@ class Result:
         table["unit"] = np.full(len(self), scale.unit, object)
         table |= layout.measure(scale.matrices(layout.centres))
         table["score"] = layout.total(self.scores)
-        table |= {name: layout.mean(np.asarray(values)) for name, values in self.columns.items()}
+        table |= {
+            name: layout.mean(name, np.asarray(values)) for name, values in self.columns.items()
+        }
         if "probability" in table:  # A footprint is there if any of its shapes is.
             table["probability"] = layout.greatest(self.columns["probability"])
         if regions := self.origin.regions():
@@ -260,12 +264,12 @@ class Result:
 
 
 def _layout(shapes: ObjectTable, ids: np.ndarray, merging: Merging | None) -> Layout:
-    return Outlines(shapes, ids) if merging is None else Footprints(shapes.objects, ids, merging)
+    return Outlines(shapes, ids) if merging is None else Footprints(shapes, ids, merging)
 
 
 def _numbered(shapes: ObjectTable, merging: Merging | None) -> np.ndarray:
     """Ids in reading order. The first shapes of footprints come first, so that rows are 1 to N."""
-    ids = np.argsort(np.lexsort(shapes.centres.T)) + 1
+    ids = np.argsort(np.lexsort(positions(shapes).T)) + 1
     if merging is None:
         return ids
-    return np.argsort(np.lexsort((ids, group_ids(shapes.objects, ids, merging) != ids))) + 1
+    return np.argsort(np.lexsort((ids, group_ids(shapes.polygons(), ids, merging.gap) != ids))) + 1
