@@ -34,6 +34,7 @@ READERS = (
     GDAL,
     ZARR,
     Reader("arrays", ".npy"),
+    Reader("points", ".las .laz", "lidar"),
     PICTURE,
     Reader("instruments.leica", ".lif"),
     Reader("instruments.zeiss", ".czi", "instruments"),
