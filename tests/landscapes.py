@@ -100,3 +100,35 @@ def town(pixel=1.0, slope=0.15, noise=0.03, seed=0):
         out = np.hypot(x - centre, y - 90) / rng.uniform(3, 9)
         surface += (out < 1) * (12 - 6 * out**2 + rng.normal(0, 0.6, x.shape))
     return surface + rng.normal(0, noise, x.shape), np.array(plans), np.array(heights)
+
+
+def terrace(heights, width=6, angle=0, pixel=0.5, slope=0.0):
+    """Gabled houses in a row, with these eaves: the surface, and their plans in metres."""
+    y, x = (np.indices((round(70 / pixel),) * 2) + 0.5) * pixel
+    turned = (x - 35 + 1j * (y - 35)) * np.exp(-1j * np.radians(angle))
+    surface = 40 + slope * turned.real + np.random.default_rng(0).normal(0, 0.03, x.shape)
+    starts = width * (np.arange(len(heights)) - len(heights) / 2)
+    for start, eaves in zip(starts, heights, strict=True):
+        under = (abs(turned.real - start - width / 2) <= width / 2) & (abs(turned.imag) < 5)
+        level = 40 + slope * (start + width / 2) + eaves
+        surface[under] = level + 0.6 * (5 - abs(turned.imag[under]))
+    plans = shapely.box(35 + starts, 30, 35 + starts + width, 40)
+    return surface, np.array([rotate(plan, angle, (35, 35)) for plan in plans])
+
+
+def scan(path, x, y, z, classes=1, crs=None, version="1.4"):
+    """Write points as LAS or LAZ. `crs` is WKT, or GeoTIFF's keys as a dict."""
+    import laspy
+
+    header = laspy.LasHeader(point_format=6 if version == "1.4" else 1, version=version)
+    header.scales, header.offsets = [0.001] * 3, [np.floor(np.median(v)) for v in (x, y, z)]
+    if isinstance(crs, dict):
+        keys = [(1, 1, 0, len(crs)), *((key, 0, 1, value) for key, value in crs.items())]
+        header.vlrs.append(laspy.VLR("LASF_Projection", 34735, "", np.array(keys, "<u2").tobytes()))
+    elif crs:
+        header.vlrs.append(laspy.VLR("LASF_Projection", 2112, "", crs.encode() + b"\0"))
+    points = laspy.LasData(header)
+    points.x, points.y, points.z = x, y, z
+    points.classification = np.broadcast_to(classes, len(x))
+    points.write(path)
+    return path

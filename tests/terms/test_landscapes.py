@@ -11,7 +11,7 @@ from energies.landscapes.integral import integral
 from energies.landscapes.terrain import height_above_ground, roughness
 from energies.scene import Scene
 from mpp.core.errors import InputError
-from mpp.result.footprints import _unions
+from mpp.result.blocks import unions
 from mpp.sampler.measure import measure
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
 from mpp.study.scoring.evaluate import pool
@@ -101,7 +101,7 @@ def test_rectangles_on_which_a_floating_point_union_fails():
         (9.958397067099089, 173.82865206050184, 15.054124157299938, 179.45156348383716),
         (1.1380055956367237, 192.06295587583236, -3.957721494564126, 186.44004445249703),
     ]
-    (union,) = _unions(shapely.polygons(np.reshape(corners, (3, 4, 2))), np.zeros(3, int), 0.25)
+    (union,) = unions(shapely.polygons(np.reshape(corners, (3, 4, 2))), np.zeros(3, int), 0.25)
     assert union.is_valid
     assert union.area == pytest.approx(167.2, abs=0.5)
 
