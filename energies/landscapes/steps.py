@@ -26,7 +26,7 @@ MOSTLY = 0.75  # The share of the way across along which the roof must drop.
 def roof_steps(
     image: Scene | np.ndarray, step: float = 0.8, eaves: float = 2.0
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """For `cuts`: the lines from front to back along which a roof drops by more than `step`."""
+    """For `party_walls`: the lines from front to back along which a roof drops by over `step`."""
     scene = Scene.of(image)
     metre = 1 / metres(scene)
 

@@ -73,14 +73,14 @@ class Imaging(Section, frozen=True):
 class Footprint(Section, frozen=True):
     """How merged shapes are drawn and cut (docs/maps.md).
 
-    detail    outlines get straight walls and square corners, and lose what is smaller than this
-    cuts      an expression for a function from polygons to the lines that cut them
-    split_by  a file of parcels, whose lines cut too
-    checksum  of that file as it is now, so that other parcels make another model
+    detail       outlines get straight walls and square corners, and lose what is smaller than this
+    party_walls  an expression for a function from polygons to the lines that cut them
+    split_by     a file of parcels, whose lines cut too
+    checksum     of that file as it is now, so that other parcels make another model
     """
 
     detail: Span | None = None
-    cuts: str | None = None
+    party_walls: str | None = None
     split_by: str | None = None
     checksum: str | None = None
 

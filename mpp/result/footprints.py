@@ -40,9 +40,13 @@ class Merging(msgspec.Struct, omit_defaults=True, dict=True):
         if None in shapely.from_wkt(self.lines, on_invalid="ignore"):
             raise ValueError("a line between footprints is damaged")
 
+    def parts(self, shapes: ObjectTable) -> np.ndarray:
+        """What is joined: traced outlines only if they are then made regular."""
+        return shapes.polygons() if self.detail else shapes.objects.polygons()
+
     def blocks(self, shapes: ObjectTable, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The footprints before any is cut, by their lowest ids, and that id for each shape."""
-        parts = shapes.polygons()
+        parts = self.parts(shapes)
         groups = group_ids(parts, ids, self.gap)
         rows = np.unique(groups, return_inverse=True)[1]
         if not (self.detail and len(ids)):
@@ -86,7 +90,7 @@ class Footprints:
         polygons, blocks = cut(self._polygons, shapely.from_wkt(merging.lines), merging.sliver)
         ids = _house_ids(polygons, self.ids[blocks], merging.houses)
         order = np.argsort(ids)
-        self._polygons, self.ids, parts = polygons[order], ids[order], shapes.polygons()
+        self._polygons, self.ids, parts = polygons[order], ids[order], merging.parts(shapes)
         shape, row = shapely.STRtree(self._polygons).query(parts)
         own = blocks[order][row] == self._rows[shape]
         shape, row = shape[own], row[own]

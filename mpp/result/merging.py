@@ -52,14 +52,16 @@ def merging_of(
     with entry("footprints.detail"):
         detail = asked.detail and max(maps.ruler.span(asked.detail)[0], LEAST_DETAIL)
     merging = Merging(GAP * shrink, float(detail or 0) * shrink)
-    if not (len(shapes) and (asked.cuts or len(parcels))):
+    if not (len(shapes) and (asked.party_walls or len(parcels))):
         return merging
     blocks = merging.blocks(shapes, np.arange(len(shapes)))[0]
     parcels = parcels[np.unique(shapely.STRtree(parcels).query(blocks, "intersects")[1])]
     parcels = _kept(parcels, merging)
     houses, measures = list(blocks[:0]), list[dict[str, float]]()
     for problem, box, own in _parts(maps, model, blocks):
-        steps = _kept(_steps(maps, problem, box, own), merging) if asked.cuts else parcels[:0]
+        steps = (
+            _kept(_steps(maps, problem, box, own), merging) if asked.party_walls else parcels[:0]
+        )
         pieces, block = cut(own, np.append(parcels, steps), merging.sliver)
         shared = np.bincount(block)[block] > 1
         houses += list(pieces)
@@ -104,9 +106,9 @@ def _parts(
 
 
 def _steps(maps: Maps, problem: Problem, box: Box, blocks: np.ndarray) -> np.ndarray:
-    cuts = problem.value("footprints.cuts", problem.model.footprints.cuts or "")
+    cuts = problem.value("footprints.party_walls", problem.model.footprints.party_walls or "")
     if not callable(cuts):
-        raise EntryError("footprints.cuts", "this must be a function that gives lines.")
+        raise EntryError("footprints.party_walls", "this must be a function that gives lines.")
     step, corner = maps.view.step, np.array([box.left, box.top]) + EDGE
     lines = cuts(shapely.transform(blocks, lambda xy: (xy + EDGE) / step - corner))
     return shapely.transform(lines, lambda xy: (xy + corner) * step - EDGE)

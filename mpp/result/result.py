@@ -272,4 +272,6 @@ def _numbered(shapes: ObjectTable, merging: Merging | None) -> np.ndarray:
     ids = np.argsort(np.lexsort(positions(shapes).T)) + 1
     if merging is None:
         return ids
-    return np.argsort(np.lexsort((ids, group_ids(shapes.polygons(), ids, merging.gap) != ids))) + 1
+    return (
+        np.argsort(np.lexsort((ids, group_ids(merging.parts(shapes), ids, merging.gap) != ids))) + 1
+    )
