@@ -163,6 +163,7 @@ def _check_expressions(model: Model) -> None:
         "binary": (model.binary, terms),
         "births": (model.births or "", terms),
         "process": (model.process or "", terms),
+        "footprints.party_walls": (model.footprints.party_walls or "", terms),
         "trace": (model.trace or "", terms),
         "search.acceptance": (model.search.acceptance, plugins.RULES),
         "search.schedule": (model.search.schedule, schedules(model)),
