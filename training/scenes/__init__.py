@@ -27,6 +27,7 @@ FAMILIES: dict[Family, float] = {
     from_above.crowns: 5,
     from_above.built: 3,
 }
+TERRAIN: dict[Family, float] = {from_above.craters: 30, specimens.blank: 1}
 # A level of the pyramid also sees what is too small for it, and what is too large.
 RADII = {(1.0, 2.2): 3, (2.2, 4.5): 12, (4.5, 20): 72, (20, 36): 8, (36, 100): 5}
 NOISIEST = {from_above.craters: 0.15, from_above.crowns: 0.15, from_above.built: 0.2}

@@ -12,18 +12,21 @@ from training.scenes.paints import Scene, colours
 
 def craters(dice: Dice, radius: float) -> Scene:
     """Fresh and worn bowls of all sizes, small within large, under any sun."""
-    count, least = int(dice.log(15, 900)), dice.log(1, 2.5)
+    count, least = int(dice.log(30, 2000)), dice.log(1, 2.5)
     radii = least * dice.rng.random(count) ** (-1 / dice.even(1.3, 2.4))
     radii = np.append(radii, radius * dice.each(int(dice.log(1, 12)), 0.5))
     radii = -np.sort(-radii.clip(0, 110))
     fresh = dice.rng.beta(dice.even(0.8, 2), dice.even(1.2, 3), len(radii))
     rows = np.column_stack([dice.rng.uniform(-8, SIDE + 8, (len(radii), 2)), radii, fresh])
-    rough = dice.log(0.004, 0.03)
+    rough = dice.log(0.003, 0.025)
     height = sum(
         dice.grain(size) * size * rough * dice.log(0.6, 1.5) for size in (1.5, 3.5, 8, 20, 60)
     )
     x, y = (axis + dice.grain(14) * dice.even(0.1, 0.6) for axis in (X, Y))
     labels, rays = _dig(height, rows, x, y, 1.3 * rough)
+    if dice.chance(0.2):  # Boulders, which are lit the other way round.
+        stones = arrange(dice, dice.log(1, 2.5), "lumpy", "apart")
+        height += stones.dome * stones.width * dice.even(0.3, 1) * (dice.grain(60) > 0.3)
     light, elevation = dice.turn(), dice.log(0.12, 1.1)
     along, across = slope(height, light), slope(height, light + np.pi / 2)
     sin, cos = float(np.sin(elevation)), float(np.cos(elevation))
@@ -31,6 +34,8 @@ def craters(dice: Dice, radius: float) -> Scene:
     facing *= 1 - (3 * shadows(height, light, sin / cos, 50)).clip(0, 1)
     albedo = 1 + dice.log(0.003, 0.04) * dice.fractal(2, 60) + dice.even(0, 0.15) * rays
     value = albedo * (facing / (1 + dice.even(0, 1) * facing) + 0.02)
+    if dice.chance(0.4):  # Stretched for the eye.
+        value = value.clip(*np.quantile(value, [dice.log(0.002, 0.1), 1 - dice.log(0.002, 0.08)]))
     return value[..., None] / value.mean() * dice.tint(dice.pick({0: 4, 0.1: 1})), labels
 
 
