@@ -11,7 +11,8 @@ import numpy as np
 
 LEAST_SIDE = 16
 DEGREE = 4
-SWELL = 0.4
+WHITE, SWELL = -0.45, 0.4  # Of the log deviation, which white noise lowers by 0.69 an octave.
+LEAST_GRAINS = 3000
 EXTREME = 1.5  # How many standard deviations a detail may be beyond the greatest to be expected.
 SKEW, KURTOSIS = 0.04, 0.15  # What uneven noise may add to the errors of sampling.
 SAMPLING = 5  # Standard errors. It is many, since neighbouring details are not independent.
@@ -19,12 +20,16 @@ JPEG_BLOCK, JPEG_LEVELS, BLOCKY = 8, 5.0, 1.3
 FEW_PHOTONS, CHANCE = 6, 1e-3
 
 
-def is_blank(bands: np.ndarray) -> bool:
-    """Whether every band of a window, whose pixels are all valid, is only noise."""
-    return min(bands.shape[1:]) >= 3 * LEAST_SIDE and all(map(_is_noise, bands))
+def is_blank(bands: np.ndarray, grainy: bool = True) -> bool:
+    """Whether every band of a window, whose pixels are all valid, is only noise.
+
+    grainy  whether smoothed noise counts. A dense crowd can resemble it, and a network knows best.
+    """
+    large = min(bands.shape[1:]) >= 3 * LEAST_SIDE
+    return large and all(_is_noise(band, grainy) for band in bands)
 
 
-def _is_noise(band: np.ndarray) -> bool:
+def _is_noise(band: np.ndarray, grainy: bool) -> bool:
     values = np.subtract(band, band.min(), dtype=np.float32)
     if not (span := float(values.max())):
         return True
@@ -46,8 +51,12 @@ def _is_noise(band: np.ndarray) -> bool:
         deviations.append(float(details.std()) + 1e-9 * span)
         if not _is_gaussian((details - details.mean()) / deviations[-1]):
             return False
-    # Noise has one grain. A second swell, at a larger scale, is structure.
-    return bool(np.diff(np.log(deviations), 2).max(initial=0) < SWELL)
+    rises = np.diff(np.log(deviations))
+    if rises.max() < WHITE:
+        return True
+    # Smoothed noise has one grain, and it takes many grains to tell it from a crowd.
+    grains = band.size / 4 ** np.flatnonzero(rises >= WHITE)[-1]
+    return grainy and grains > LEAST_GRAINS and np.diff(rises).max(initial=0) < SWELL
 
 
 def _without_light(values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from training.scenes.paints import Scene, colours
 
 def craters(dice: Dice, radius: float) -> Scene:
     """Fresh and worn bowls of all sizes, small within large, under any sun."""
-    count, least = int(dice.log(30, 2000)), dice.log(1, 2.5)
+    count, least = int(dice.log(30, 2000)), dice.log(1.2, 3)
     radii = least * dice.rng.random(count) ** (-1 / dice.even(1.3, 2.4))
     radii = np.append(radii, radius * dice.each(int(dice.log(1, 12)), 0.5))
     radii = -np.sort(-radii.clip(0, 110))
@@ -43,19 +43,21 @@ def craters(dice: Dice, radius: float) -> Scene:
 def _dig(
     height: np.ndarray, rows: np.ndarray, xs: np.ndarray, ys: np.ndarray, faintest: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The labels and the bright ejecta of craters, which are dug into `height`."""
+    """The labels and the bright ejecta of craters, which are dug into `height`.
+
+    The outline is the crest of the rim, well outside the steepest part of the wall.
+    """
     labels, rays = np.zeros((SIDE, SIDE), np.int16), np.zeros((SIDE, SIDE), np.float32)
     for k, (x, y, radius, fresh) in enumerate(rows):
-        deep, soft = 0.04 + 0.36 * fresh**1.5, 0.05 + 0.3 * (1 - fresh)
+        deep, steep = 0.04 + 0.33 * fresh**1.5, 1.5 + 1.5 * fresh  # Wear leaves a cone.
         for i in range(max(int(y - 2.2 * radius), 0), min(int(y + 2.2 * radius) + 1, SIDE)):
             for j in range(max(int(x - 2.2 * radius), 0), min(int(x + 2.2 * radius) + 1, SIDE)):
                 r = np.hypot(xs[i, j] - x, ys[i, j] - y) / radius
-                bowl = np.sqrt(r * r + 0.1) * r * 1.15 - 1
-                rim = 0.2 * fresh * np.exp(-3 * (r - 1)) * max(1 - (r / 2.2) ** 4, 0)
-                blend = max(soft * 2 - abs(bowl - rim), 0) ** 2 / (8 * soft)
-                height[i, j] += deep * radius * (min(bowl, rim) - blend)
+                bowl = max(1 - r**steep, 0) ** 2
+                rim = (0.04 + 0.16 * fresh) * np.exp(-(((r - 0.95) / (0.45 - 0.2 * fresh)) ** 2))
+                height[i, j] += deep * radius * (rim - bowl)
                 rays[i, j] += fresh**4 * max(1 - r / 2.2, 0) * 3
-                if r < 1 and deep > faintest and radius > 1.9:
+                if r < 1 and deep > faintest and radius > 2.4:
                     labels[i, j] = k + 1
     return labels, rays
 
