@@ -35,9 +35,9 @@ class Stage:
 
 
 STAGES = {
-    "base": Stage(None, 60_000, 0, FAMILIES, 4, VALIDATION),
-    "validation": Stage("base", 12_000, 1, FAMILIES, 4, VALIDATION),
-    "general-1": Stage("base", 30_000, 0.7, FAMILIES, 5),
+    "base": Stage(None, 43_500, 0, FAMILIES, 4, VALIDATION),
+    "validation": Stage("base", 6_000, 1, FAMILIES, 4, VALIDATION),
+    "general-1": Stage("validation", 17_000, 0.7, FAMILIES, 5),
     "craters-1": Stage("base", 6_000, 0.7, TERRAIN, 0, VALIDATION),
 }
 
