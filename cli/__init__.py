@@ -20,6 +20,7 @@ COMMANDS = [
     "demo",
     "detect",
     "simulate",
+    "review",
     "show",
     "edit",
     "export",

@@ -1,9 +1,8 @@
 """Pins and forbids: each repairs its neighbourhood, and leaves everything else as it was."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -11,78 +10,130 @@ import shapely
 
 from mpp.core.errors import InputError
 from mpp.dynamic.clusters import likeliest
-from mpp.io.polygons import touching
+from mpp.editing.places import Place, centred_in, geometry_of, in_words, rivals_of, touched
+from mpp.editing.reopen import Reopened
 from mpp.result.pool import SAMPLES, Candidates, Edit, Marginals, Pool
 from mpp.result.result import Result
 
-Place: TypeAlias = Sequence[float] | shapely.Geometry
-"""A point (x, y), a box (left, top, right, bottom) or a shapely geometry, in pixels."""
-
 UNLIKELY = 0.05  # Under this probability, a pin trusts a new fit more than a candidate.
+SLIGHT = 1e-3  # The log weight of a shape that an adjustment shows: any rival turns it out.
+IDS_LISTED = 6
+NONE = np.zeros(0, int)
 
 log = logging.getLogger("mpp")
 
 
-def apply(result: Result, action: str, place: Place) -> Result:
-    """A new result after one edit, or the same one if the edit touches nothing."""
-    geometry, pool = _geometry(place, result), result.pool or _plain_pool(result)
+def apply(result: Result, action: str, place: Place, reopened: Reopened | None = None) -> Result:
+    """A new result after one edit, or the same one if the edit touches nothing.
+
+    reopened  the result's maps, if they are kept from one pin to the next
+    """
+    geometry, candidates = geometry_of(place, result.origin), pool_of(result).candidates
     point = geometry.geom_type == "Point"
     if action == "pin" and point:
-        return _pin_point(result, pool, geometry)
-    if point:
-        ids = _covering(pool.candidates, geometry, _footprint_at(result, geometry))
-    else:
-        ids = _centred_in(pool.candidates, geometry)
-    shown = np.intersect1d(ids, result.ids, assume_unique=True)
+        return _pin_point(result, geometry, reopened or Reopened(result))
+    ids = _at_point(result, geometry) if point else centred_in(candidates, geometry)
+    shown = ids[is_shown(result)[ids - 1]]
     if action == "check":
-        return _applied(result, pool, pool.candidates, action, geometry, shown)
+        return forced(result, action, geometry, shown, ruled_out=np.setdiff1d(ids, shown))
     if not len(shown):
-        log.warning("No object is shown %s to %s.", _where(geometry), action)
+        log.warning("No object is shown %s to %s.", in_words(geometry), action)
     ids = shown if action == "pin" else ids
-    if not len(ids):
-        return result
-    return _applied(result, pool, pool.candidates, action, geometry, ids)
+    return _repaired(result, candidates, action, geometry, ids) if len(ids) else result
+
+
+def forced(
+    result: Result,
+    action: Any,
+    place: shapely.Geometry,
+    ids: np.ndarray,
+    candidates: Candidates | None = None,
+    ruled_out: np.ndarray = NONE,
+    follows: bool = False,
+) -> Result:
+    """A new result after an edit that shows or hides just the ids that it names, with no repair.
+
+    candidates  those of the pool and after them the shapes that the edit adds, if any
+    """
+    shown = is_shown(result, candidates)
+    flipped = [*ids[shown[ids - 1] == (action == "forbid")], *ruled_out[shown[ruled_out - 1]]]
+    edit = Edit(action, place.wkt, _ids(ids), _ids(flipped), 0, _ids(ruled_out), follows)
+    return recorded(result, edit, candidates)
+
+
+def recorded(result: Result, edit: Edit, candidates: Candidates | None = None) -> Result:
+    """A new result with one more edit, whose `flipped` is known."""
+    pool = pool_of(result)
+    candidates = candidates or pool.candidates
+    edit = msgspec.structs.replace(edit, added=len(candidates) - len(pool.candidates))
+    after = _resampled(pool, Pool(candidates, None, (*pool.edits, edit)), edit)
+    return result.showing(after, _flipped(result.ids, edit.flipped))
 
 
 def undo(result: Result) -> Result:
-    """A new result without the last edit."""
+    """A new result without the last edit, and any that were made together with it."""
     pool = result.pool
     if not (pool and pool.edits):
         raise InputError(f"The result for {result.origin.name} has no edit left to undo.")
     *earlier, last = pool.edits
     candidates = pool.candidates
     if last.added:
-        candidates = candidates.taken(np.arange(len(candidates) - 1))
+        candidates = candidates.taken(np.arange(len(candidates) - last.added))
     before = _resampled(pool, Pool(candidates, None, tuple(earlier)), last)
     undone = result.showing(before, _flipped(result.ids, last.flipped))
+    if last.follows and earlier:
+        return undo(undone)
     return undone if earlier or pool.marginals else replace(undone, pool=None)
 
 
 def history(result: Result) -> list[str]:
-    """A line for each edit, the earliest first."""
-    lines, shown = [], set(result.ids.tolist())
-    for each in reversed(result.pool.edits if result.pool else ()):
-        changes = [f"{'added' if id in shown else 'removed'} {id}" for id in each.flipped]
-        where = _where(shapely.from_wkt(each.place))
-        lines.append(f"{each.action} {where}: {', '.join(changes) or 'the same objects'}")
+    """A line for each step that `undo` takes back, the earliest first."""
+    text, shown = "", set(result.ids.tolist())
+    for each in reversed(pool_of(result).edits):
+        came = [id for id in each.flipped if id in shown]
+        went = [id for id in each.flipped if id not in shown]
+        changes = ", ".join([*_listed("removed", went), *_listed("added", came)])
+        line = f"{each.action} {in_words(shapely.from_wkt(each.place))}"
+        text = ("; " if each.follows else "\n") + f"{line}: {changes or 'the same objects'}{text}"
         shown ^= set(each.flipped)
-    return lines[::-1]
+    return text.splitlines()[1:]
 
 
-def _pin_point(result: Result, pool: Pool, point: shapely.Point) -> Result:
+def pool_of(result: Result) -> Pool:
+    """A result made without confidence has its own objects as its pool."""
+    return result.pool or Pool(Candidates(result.shapes, len(result.ids)))
+
+
+def is_shown(result: Result, candidates: Candidates | None = None) -> np.ndarray:
+    """A flag for each candidate."""
+    shown = np.zeros(len(candidates or pool_of(result).candidates), bool)
+    shown[result.ids - 1] = True
+    return shown
+
+
+def _pin_point(result: Result, point: shapely.Point, reopened: Reopened) -> Result:
+    pool, shown = pool_of(result), is_shown(result)
     candidates = pool.candidates
-    covering = _covering(candidates, point)
-    if len(shown := np.intersect1d(covering, result.ids, assume_unique=True)):
-        distances = np.hypot(*(candidates.objects.rows[shown - 1, :2] - (point.x, point.y)).T)
-        chosen = shown[distances.argmin()]
+    covering = touched(candidates, point)
+    if len(there := covering[shown[covering - 1]]):
+        distances = np.hypot(*(candidates.objects.rows[there - 1, :2] - (point.x, point.y)).T)
+        chosen = there[distances.argmin()]
     else:
-        chosen = _likeliest(pool, covering)
+        chosen = _likeliest(pool, covering[[_has_room(pool, shown, id) for id in covering]])
     if chosen is None:
         from mpp.editing.pinning import with_shape_at
 
-        candidates = with_shape_at(candidates, result, point.x, point.y)
+        candidates = with_shape_at(candidates, result, reopened, point.x, point.y)
         chosen = len(candidates)
-    return _applied(result, pool, candidates, "pin", point, np.array([chosen]))
+    return _repaired(result, candidates, "pin", point, np.array([chosen]))
+
+
+def _has_room(pool: Pool, shown: np.ndarray, id: int) -> bool:
+    """Whether the repair would turn out all that lies over this candidate, as parts do a whole."""
+    rivals = rivals_of(pool.candidates, pool.candidates.shapes[[id - 1]].polygons()) - 1
+    rivals = rivals[shown[rivals]]
+    linked = np.isin(rivals, pool.candidates.field.links[[id - 1]].indices)
+    return bool((linked & ~pool.settled[rivals]).all())
 
 
 def _likeliest(pool: Pool, ids: np.ndarray) -> int | None:
@@ -98,30 +149,25 @@ def _likeliest(pool: Pool, ids: np.ndarray) -> int | None:
     return ids[chances.argmax()] if chances.max() >= UNLIKELY else None
 
 
-def _applied(
-    result: Result,
-    pool: Pool,
-    candidates: Candidates,
-    action: Any,
-    place: shapely.Geometry,
-    ids: np.ndarray,
+def _repaired(
+    result: Result, candidates: Candidates, action: Any, place: shapely.Geometry, ids: np.ndarray
 ) -> Result:
-    new = Edit(action, place.wkt, tuple(ids.tolist()), added=candidates is not pool.candidates)
-    shown = np.zeros(len(candidates), bool)
-    shown[result.ids - 1] = True
+    pool, shown = pool_of(result), is_shown(result, candidates)
+    new, field = Edit(action, place.wkt, _ids(ids)), candidates.field
+    weights, adjusted = field.weights.copy(), pool.adjusted - 1
+    weights[adjusted] = np.where(shown[adjusted], SLIGHT, -np.inf)
     clamps = Pool(candidates, None, (*pool.edits, new)).clamps
-    free, best = likeliest(candidates.field, clamps, shown, ids - 1)
-    new = msgspec.structs.replace(new, flipped=tuple((free[best != shown[free]] + 1).tolist()))
-    after = _resampled(pool, Pool(candidates, None, (*pool.edits, new)), new)
-    return result.showing(after, _flipped(result.ids, new.flipped))
+    free, best = likeliest(field._replace(weights=weights), clamps, shown, ids - 1)
+    new = msgspec.structs.replace(new, flipped=_ids(free[best != shown[free]] + 1))
+    return recorded(result, new, candidates)
 
 
 def _resampled(old: Pool, new: Pool, change: Edit) -> Pool:
     """`new`, with the odds of `old` brought up to date in the clusters that `change` touches."""
-    if old.marginals is None or not change.candidates:
+    if old.marginals is None or not (named := change.candidates + change.ruled_out):
         return replace(new, marginals=old.marginals)
     larger = max(old.candidates, new.candidates, key=len)
-    members = larger.clusters.around(np.subtract(change.candidates, 1))
+    members = larger.clusters.around(np.subtract(named, 1))
     were, are = (members[members < len(pool.candidates)] for pool in (old, new))
     before = old.candidates.clusters.tally(were, old.clamps)
     after = new.candidates.clusters.tally(are, new.clamps)
@@ -132,60 +178,25 @@ def _resampled(old: Pool, new: Pool, change: Edit) -> Pool:
     return replace(new, marginals=Marginals(probabilities, approximate, counts))
 
 
+def _at_point(result: Result, point: shapely.Point) -> np.ndarray:
+    """Where shapes are merged, the user sees a footprint and means all of it."""
+    candidates = pool_of(result).candidates
+    ids = touched(candidates, point)
+    footprints = result.layout.polygons(slice(None)) if result.merging else np.zeros(0, object)
+    for footprint in footprints[shapely.intersects(footprints, point)][:1]:
+        ids = np.union1d(ids, centred_in(candidates, footprint))
+    return ids
+
+
 def _flipped(shown: np.ndarray, flipped: tuple[int, ...]) -> np.ndarray:
     return np.setxor1d(shown, np.array(flipped, int), assume_unique=True)
 
 
-def _plain_pool(result: Result) -> Pool:
-    """A result made without confidence has its own objects as its pool."""
-    return Pool(Candidates(result.shapes, len(result.ids)))
+def _ids(ids: Any) -> tuple[int, ...]:
+    return tuple(np.sort(ids).astype(int).tolist())
 
 
-def _covering(
-    candidates: Candidates, point: shapely.Point, region: shapely.Geometry | None = None
-) -> np.ndarray:
-    near = touching(candidates.bounds, (round(point.y), round(point.x), 1, 1))
-    covering = near[shapely.intersects(candidates.shapes[near].polygons(), point)] + 1
-    return covering if region is None else np.union1d(covering, _centred_in(candidates, region))
-
-
-def _centred_in(candidates: Candidates, region: shapely.Geometry) -> np.ndarray:
-    x, y = candidates.objects.x, candidates.objects.y
-    left, _, right, _ = region.bounds
-    near = np.flatnonzero((left <= x) & (x <= right))
-    return near[shapely.intersects_xy(region, x[near], y[near])] + 1
-
-
-def _footprint_at(result: Result, point: shapely.Point) -> shapely.Geometry | None:
-    """Where shapes are merged, the user sees a footprint and means all of it."""
-    if result.merging is None:
-        return None
-    footprints = result.geometries()
-    return next(iter(footprints[shapely.intersects(footprints, point)]), None)
-
-
-def _geometry(place: Place, result: Result) -> shapely.Geometry:
-    if not isinstance(place, shapely.Geometry):
-        numbers = np.asarray(place)
-        if (
-            numbers.shape not in ((2,), (4,))
-            or numbers.dtype.kind not in "iuf"
-            or not np.isfinite(numbers).all()
-        ):
-            raise InputError(f"{place} is no place. Give x, y or left, top, right, bottom.")
-        place = shapely.Point(place) if len(place) == 2 else shapely.box(*place)
-    if place.geom_type not in ("Point", "Polygon", "MultiPolygon"):
-        raise InputError(f"A {place.geom_type} is no place to edit. Give a point or a polygon.")
-    if not place.intersects(shapely.box(*result.origin.window)):
-        origin = result.origin
-        raise InputError(
-            f"An edit {_where(place)} lies outside {origin.name}, which is {origin.width} x "
-            f"{origin.height} px. Give x (the column) and y (the row) in pixels."
-        )
-    return place
-
-
-def _where(place: shapely.Geometry) -> str:
-    if place.geom_type == "Point":
-        return f"at {place.x:g},{place.y:g}"
-    return "within " + ",".join(f"{side:g}" for side in place.bounds)
+def _listed(verb: str, ids: list[int]) -> list[str]:
+    if len(ids) > IDS_LISTED:
+        return [f"{verb} {len(ids):,} objects"]
+    return [f"{verb} {id}" for id in ids]

@@ -1,7 +1,6 @@
 """A new shape for a pin that no candidate answers."""
 
 import logging
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +11,8 @@ from mpp.candidates.candidates import of_equal_area
 from mpp.candidates.proposals import in_every_shape
 from mpp.candidates.suppression import suppress
 from mpp.core.errors import InputError
-from mpp.editing.reopen import maps_of
+from mpp.editing.reopen import Reopened, spot
 from mpp.io.image import Image
-from mpp.maps.maps import Maps
-from mpp.maps.windows import WHOLE_SIDE, Box
 from mpp.model.problem import Problem
 from mpp.result.outlines import finished
 from mpp.result.pool import HUGE, Candidates
@@ -24,30 +21,26 @@ from mpp.sampler.process import Process
 from mpp.shapes.objects import Objects
 from mpp.shapes.table import ObjectTable
 
-VOTING_CONTEXT = 256
 STARTS = 48
 DESCENT = 400  # steps from each start
 
 log = logging.getLogger("mpp")
 
 
-def with_shape_at(candidates: Candidates, result: Result, x: float, y: float) -> Candidates:
+def with_shape_at(
+    candidates: Candidates, result: Result, reopened: Reopened, x: float, y: float
+) -> Candidates:
     """The candidates, and after them one that covers (x, y), with its links."""
     try:
-        maps = maps_of(result)
+        maps = reopened.maps
     except InputError as error:
-        if not len(result):
+        if not len(result.ids):
             raise
         log.warning(f"{error} The pin at {x:g},{y:g} gets a shape of typical size.")
-        columns = {name: np.array([np.nan]) for name in candidates.shapes.columns}
-        return candidates.extended(
-            ObjectTable(_typical(result.shapes.objects, x, y), np.zeros(1), columns)
-        )
-    _refuse_unsearched(maps.image, x, y)
-    spot = Objects(np.array([x, y, 1, 1, 0, 0]), candidates.objects.forms)
-    box, window = _boxes(maps, maps.to_scene(spot, maps.whole))
-    problem = maps.problem(maps.model, box, window)
-    process, point = problem.process, maps.to_scene(spot, box).rows[0, :2]
+        return candidates.extended(ObjectTable(_typical(result.shapes.objects, x, y), np.zeros(1)))
+    refuse_unsearched(maps.image, x, y)
+    box, problem = reopened.problem_at(x, y)
+    process, point = problem.process, maps.to_scene(spot(x, y), box).rows[0, :2]
     if maps.weights:  # Where few pixels vote, the least energy would be that of a sliver.
         shapes = _voted(problem, point)
         ranks = np.arange(len(shapes), dtype=float)
@@ -65,22 +58,12 @@ def with_shape_at(candidates: Candidates, result: Result, x: float, y: float) ->
     return larger.linked(others, np.full_like(others, len(candidates)), links)
 
 
-def _refuse_unsearched(image: Image, x: float, y: float) -> None:
+def refuse_unsearched(image: Image, x: float, y: float) -> None:
     """An object there would add to the count and not to the area, and so spoil the density."""
     last = image.height - 1, image.width - 1
     row, column = np.rint((y, x)).astype(int).clip(0, last).tolist()
     if not image.read((row, column, 1, 1))[1].all():
         raise InputError(f"{x:g},{y:g} is masked or has no data. Pin in the searched area.")
-
-
-def _boxes(maps: Maps, spot: Objects) -> tuple[Box, Box]:
-    """The pixels that a fit sees, and those, within a radius, where its centre may lie."""
-    shape, radius = maps.view.shape, maps.radius or 0
-    row, column = np.rint(spot.rows[0, 1::-1]).astype(int).clip(0, np.subtract(shape, 1)).tolist()
-    window = Box(row, column, 1, 1).grown(math.ceil(radius), shape)
-    context = max(maps.model.image.context * radius, VOTING_CONTEXT if maps.weights else 0)
-    crop = window.grown(math.ceil(context), shape)
-    return maps.whole if max(shape) < WHOLE_SIDE else crop, window
 
 
 def _voted(problem: Problem, point: np.ndarray) -> Objects:
@@ -126,7 +109,8 @@ def _links(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The links between the two sets, as positions in each and their energies."""
     apart = np.hypot(old.x - new.x[0], old.y - new.y[0])
-    near = np.flatnonzero(apart <= 2 * process.reach)
+    known = [kind for kind, form in enumerate(old.forms) if form in process.forms]
+    near = np.flatnonzero((apart <= 2 * process.reach) & np.isin(old.kind, known))
     first, second, links = process.links(Objects.join([new, old[near]]))
     across = (first < len(new)) & (second >= len(new))
     return first[across], near[second[across] - len(new)], links[across]

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 from energies.births import BirthMap
 from mpp.core.errors import InputError
 from mpp.editing import edits
-from mpp.editing.reopen import maps_of
+from mpp.editing.reopen import Reopened
 from mpp.figures.overlay_file import name_of, shapes_of
 from mpp.maps.maps import Maps
 from mpp.maps.windows import Box
@@ -24,7 +24,7 @@ from mpp.plot.picture import Picture
 from mpp.plot.style import plain
 from mpp.result.result import Result
 from mpp.sampler.measure import measure
-from mpp.selection.tiles import Tile, plan_tiles
+from mpp.selection.tiles import Tile
 from mpp.shapes.objects import Objects
 
 Point = Sequence[float]
@@ -97,14 +97,11 @@ def _candidate(result: Result, at: Point) -> tuple[int, Objects]:
 
 def _rebuilt(result: Result, at: Point | None) -> tuple[Maps, Tile, Problem]:
     """The problem on the tile that holds `at`, by default the middle of the image."""
-    maps = maps_of(result)
+    reopened = Reopened(result)
     x, y = (result.origin.width / 2, result.origin.height / 2) if at is None else at
-    point = maps.to_scene(Objects(np.array([x, y, 1, 1, 0, 0]), ()), maps.whole)
-    tiles = plan_tiles(maps, maps.model) or [Tile.only(maps.whole)]
-    tile = next((tile for tile in tiles if tile.core.holds(point, margin=1)[0]), None)
-    if tile is None:
+    if (tile := reopened.tile_at(x, y)) is None:
         raise InputError(f"{x:g},{y:g} lies outside {name_of(result)}. Give x and y in pixels.")
-    return maps, tile, maps.problem(maps.model, tile.box)
+    return reopened.maps, tile, reopened.maps.problem(reopened.maps.model, tile.box)
 
 
 def _summands(node: ast.expr, negative: bool = False) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mpp.io.image import Image
-from mpp.io.raster import RGB, Box
+from mpp.io.raster import RGB
 from mpp.io.scale import EDGE, Scale
 
 NOT_SEARCHED = (38, 50, 72)  # Slate blue, so that it cannot be taken for a grey value.
@@ -18,7 +18,6 @@ class Picture(NamedTuple):
     window  left, top, right and bottom, in the image's pixels
     pixels  RGB bytes, or None where there is no image to show
     cell    the image's pixels along each side of one of ours
-    limits  the image's values that are shown as black and as white
     colour  whether the image has colours, among which an outline's own can be lost
     """
 
@@ -26,25 +25,17 @@ class Picture(NamedTuple):
     scale: Scale = Scale()
     pixels: np.ndarray | None = None
     cell: int = 1
-    limits: tuple[float, float] = (0, 1)
     colour: bool = False
 
     @classmethod
     def of(cls, image: Image, centres: np.ndarray | None = None, max_side: int = 2000) -> Self:
         """The whole image, with a contrast that keeps the objects at `centres` (x, y) in range."""
         bands, valid = image.overview(max_side)
-        bands, cell = _shown(bands, image), -(-max(image.height, image.width) // max_side)
-        limits = _limits(bands, valid, np.empty((0, 2)) if centres is None else centres / cell)
+        bands, cell = shown_bands(bands, image), -(-max(image.height, image.width) // max_side)
+        limits = contrast(bands, valid, np.empty((0, 2)) if centres is None else centres / cell)
         window = (-EDGE, -EDGE, image.width - EDGE, image.height - EDGE)
         colour = bool((bands[0] != bands[-1])[valid].any())
-        return cls(window, image.scale, _bytes(bands, valid, limits), cell, limits, colour)
-
-    def detail(self, image: Image, box: Box) -> Self:
-        """A part of the image at full resolution, with this picture's contrast."""
-        (top, left, height, width), (bands, valid) = box, image.read(box)
-        window = tuple(np.array([left, top, left + width, top + height]) - EDGE)
-        pixels = _bytes(_shown(bands, image), valid, self.limits)
-        return self._replace(window=window, pixels=pixels, cell=1)
+        return cls(window, image.scale, as_bytes(bands, valid, limits), cell, colour)
 
     def draw(self, ax: Any) -> Any:
         """The picture as an image on Matplotlib's `ax`, or None if there is none."""
@@ -75,13 +66,13 @@ class Picture(NamedTuple):
         return self.pixel_aspect * (bottom - top) / (right - left)
 
 
-def _shown(bands: np.ndarray, image: Image) -> np.ndarray:
+def shown_bands(bands: np.ndarray, image: Image) -> np.ndarray:
     """Three bands for a colour image, and else their mean."""
     return bands[:3] if image.channels[:3] == RGB else bands.mean(axis=0, keepdims=True)
 
 
-def _limits(bands: np.ndarray, valid: np.ndarray, centres: np.ndarray) -> tuple[float, float]:
-    """All but the extreme pixels. In a sparse field those are the objects, so they count apart."""
+def contrast(bands: np.ndarray, valid: np.ndarray, centres: np.ndarray) -> tuple[float, float]:
+    """The span of all but the extreme pixels, widened to hold the objects of a sparse field."""
     values = bands[:, valid]
     if not values.size:
         return 0, 1
@@ -95,7 +86,8 @@ def _limits(bands: np.ndarray, valid: np.ndarray, centres: np.ndarray) -> tuple[
     return float(low), float(high)
 
 
-def _bytes(bands: np.ndarray, valid: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+def as_bytes(bands: np.ndarray, valid: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    """RGB bytes, in which the values `limits` are black and white."""
     low, high = limits
     levels = np.clip((bands - low) * (255 / (high - low or 1)), 0, 255).astype(np.uint8)
     pixels = np.broadcast_to(np.moveaxis(levels, 0, -1), (*valid.shape, 3)).copy()

@@ -1,7 +1,7 @@
 """The candidates behind a result: its objects and their near misses, with the edits made so far.
 
 Candidate k has id k + 1. The annealed objects come first, then the near misses, then the shapes
-that pins have added.
+that edits have added.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -44,19 +44,24 @@ class Calibration(msgspec.Struct, frozen=True):
 class Edit(msgspec.Struct, frozen=True):
     """One pin or forbid, with all that is needed to take it back.
 
-    A check pins the objects of a region, and says that the rest of it is ground.
+    A check pins the objects of a region, and says that the rest of it is ground. An adjustment
+    shows more or fewer objects there and forces none: it is not the user's word on any of them.
 
     place       a point or a region, as WKT in pixels
     candidates  the ids that it forces
     flipped     the ids that it showed or hid
-    added       whether it added its candidate to the pool
+    added       how many candidates it added to the pool
+    ruled_out   the ids that must give way to those that it pins
+    follows     whether it was made, and is undone, together with the edit before it
     """
 
-    action: Literal["pin", "forbid", "check"]
+    action: Literal["pin", "forbid", "check", "adjust"]
     place: str
     candidates: tuple[int, ...]
     flipped: tuple[int, ...] = ()
-    added: bool = False
+    added: bool | Annotated[int, msgspec.Meta(ge=0)] = 0
+    ruled_out: tuple[int, ...] = ()
+    follows: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +70,7 @@ class Candidates:
 
     pairs     the positions of two linked candidates, and `links` their U2 − far
     annealed  how many are the annealed objects
-    added     how many were added by pins
+    added     how many were added by edits
     far       U2 beyond reach
     """
 
@@ -92,7 +97,7 @@ class Candidates:
 
     @cached_property
     def field(self) -> Field:
-        """The law exp(−U) over the candidates. An added shape exists only through its pin."""
+        """The law exp(−U) over the candidates. An added shape exists only through its edit."""
         from mpp.dynamic.field import Field, symmetric
 
         weights = -self.costs
@@ -120,9 +125,15 @@ class Candidates:
         pairs = np.vstack([self.pairs, np.column_stack([first, second])])
         return replace(self, pairs=pairs, links=np.append(self.links, links.clip(-HUGE, HUGE)))
 
-    def extended(self, shape: ObjectTable) -> Candidates:
-        """The candidates, and after them a shape that a pin adds."""
-        return replace(self, shapes=ObjectTable.join([self.shapes, shape]), added=self.added + 1)
+    def extended(self, shapes: ObjectTable) -> Candidates:
+        """The candidates, and after them shapes that an edit adds. These may lack columns."""
+        if not len(shapes):
+            return self
+        blanks = dict.fromkeys(self.shapes.columns, np.full(len(shapes), np.nan))
+        joined = ObjectTable.join([self.shapes, replace(shapes, columns=blanks | shapes.columns)])
+        larger = replace(self, shapes=joined, added=self.added + len(shapes))
+        vars(larger)["bounds"] = np.vstack([self.bounds, shapes.bounds])
+        return larger
 
     def taken(self, positions: np.ndarray) -> Candidates:
         """Those at these rising positions, with the links among them."""
@@ -176,7 +187,34 @@ class Pool:
     def clamps(self) -> list[Clamp]:
         from mpp.dynamic.field import Clamp
 
-        return [Clamp(edit.candidates, edit.action != "forbid") for edit in self.edits]
+        return [
+            Clamp(ids, present)
+            for edit in self.edits
+            for ids, present in (
+                (edit.ruled_out, False),
+                (edit.candidates, edit.action != "forbid"),
+            )
+            if ids
+        ]
+
+    @cached_property
+    def settled(self) -> np.ndarray:
+        """For each candidate, whether the user has said that it is an object or is none."""
+        settled = np.zeros(len(self.candidates), bool)
+        for edit in self.edits:
+            settled[np.array(edit.candidates + edit.ruled_out, int) - 1] = True
+        return settled
+
+    @cached_property
+    def adjusted(self) -> np.ndarray:
+        """The ids that are shown, or hidden, by adjustments alone."""
+        ids = set[int]()
+        for edit in self.edits:
+            if edit.action == "adjust":
+                ids.symmetric_difference_update(edit.flipped)
+            elif ids:
+                ids.difference_update(edit.flipped, edit.candidates, edit.ruled_out)
+        return np.array(sorted(ids), int)
 
     def shapes(self, ids: np.ndarray) -> ObjectTable:
         """These candidates, with their probabilities if there are any."""

@@ -102,13 +102,16 @@ class StoredPool(msgspec.Struct):
             raise ValueError("its candidates do not have one value each")
         if not len(self.first) == len(self.second) == len(self.link):
             raise ValueError("its links do not have two ends and one value each")
-        named = [shown, self.first, self.second, *(e.candidates + e.flipped for e in self.edits)]
+        named = [shown, self.first, self.second]
+        named += [[*edit.candidates, *edit.flipped, *edit.ruled_out] for edit in self.edits]
         if any(ids and not 0 < min(ids) <= max(ids) <= len(self.energy) for ids in named):
             raise ValueError("it names a candidate that it does not hold")
         places = shapely.from_wkt([edit.place for edit in self.edits], on_invalid="ignore")
         if shapely.is_missing(places).any() or not all(
-            edit.candidates or edit.action == "check" for edit in self.edits
+            edit.candidates or edit.action in ("check", "adjust") for edit in self.edits
         ):
             raise ValueError("an edit has no place or no candidate")
+        if sum(edit.added for edit in self.edits) > len(self.energy):
+            raise ValueError("its edits added more candidates than it holds")
         if not set(self.shapes[-1]) <= set(range(forms)):
             raise ValueError("a candidate has no form")

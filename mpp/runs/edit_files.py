@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mpp.core.errors import InputError, suggest
-from mpp.editing.edits import Place
+from mpp.editing.places import Place
 from mpp.io.masks import POLYGON_SUFFIXES
 from mpp.io.tables import read_csv
 from mpp.result.result import Result
