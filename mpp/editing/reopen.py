@@ -42,6 +42,9 @@ class Reopened:
         point = self.maps.to_scene(spot(x, y), self.maps.whole)
         return next((tile for tile in self.tiles if tile.core.holds(point, margin=1)[0]), None)
 
+    def is_warm(self, tile: Tile | None) -> bool:
+        return tile in self._warm
+
     def warm(self, tile: Tile) -> Problem:
         """The problem on a tile, as the search saw it. Pins there are quick from now on."""
         if (problem := self._warm.get(tile)) is None:
@@ -57,7 +60,7 @@ class Reopened:
         centre = np.rint(maps.to_scene(spot(x, y), maps.whole).rows[0, 1::-1]).astype(int)
         row, column = centre.clip(0, np.subtract(shape, 1)).tolist()
         window = Box(row, column, 1, 1).grown(math.ceil(radius), shape)
-        if self._warm and (tile := self.tile_at(x, y)) and tile in self._warm:
+        if self._warm and (tile := self.tile_at(x, y)) and self.is_warm(tile):
             left, top = window.left - tile.box.left - 0.5, window.top - tile.box.top - 0.5
             near = Window(left, top, left + window.width, top + window.height)
             return tile.box, replace(self.warm(tile), window=near)

@@ -1,0 +1,117 @@
+"""A results folder while it is under review."""
+
+import logging
+import threading
+from pathlib import Path
+from typing import Any, Self
+
+import shapely
+
+from mpp.app.document import Change, Document
+from mpp.app.teaching import Teaching
+from mpp.core.errors import InputError
+from mpp.result.origin import Origin
+from mpp.result.pool import Edit
+from mpp.result.result import Result
+from mpp.runs.entries import Entry
+from mpp.runs.folder import Folder
+
+OPEN_DOCUMENTS = 3
+CALM, CALM_EACH = 1.5, 3e-4  # Seconds without an edit, and more for each object, before a refresh.
+
+log = logging.getLogger("mpp")
+
+
+class Review:
+    """Use it in `with`: leaving saves what is left, and brings the derived files up to date."""
+
+    def __init__(self, path: Path) -> None:
+        self.folder, self.finished = Folder(path), threading.Event()
+        self._stems = set(self.folder.entries())
+        if not self._stems:
+            raise InputError(f"{path} holds no result. Give the folder that mpp detect wrote.")
+        self.teaching = Teaching(self.folder, self.save)
+        self._documents: dict[str, Document] = {}
+        self._opening = threading.Lock()
+        self._refresh: threading.Timer | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.teaching.stop()
+        self.save()
+        if self._refresh:
+            self._refresh.cancel()
+        self._derive()
+
+    def images(self) -> list[dict[str, Any]]:
+        """A row for each entry: the failed first, and then the doubtful that are not checked."""
+        entries = self.folder.entries()
+        self._stems = set(entries)
+        rows = [_row(entry) for entry in entries.values()]
+        return sorted(
+            rows, key=lambda row: (not row["error"], row["checked"] or not row["doubtful"])
+        )
+
+    def document(self, stem: str) -> Document:
+        """Only what the folder lists is opened, so no request can name another file."""
+        if stem not in self._stems:
+            raise InputError("The folder has no such result.")
+        with self._opening:
+            document = self._documents.pop(stem, None) or Document(self.folder, stem)
+            self._documents[stem] = document
+            for old in list(self._documents.values())[:-OPEN_DOCUMENTS]:
+                if old.is_saved:
+                    del self._documents[old.stem]
+        return document
+
+    def change(self, document: Document, change: Change) -> Result:
+        """The result after a change. The tables and pictures follow once the user pauses."""
+        if self._refresh:
+            self._refresh.cancel()
+        try:
+            return document.change(change)
+        finally:
+            pause = CALM + CALM_EACH * len(document.aids.reopened.result.ids)
+            self._refresh = threading.Timer(pause, self._derive)
+            self._refresh.daemon = True
+            self._refresh.start()
+
+    def save(self) -> None:
+        for document in list(self._documents.values()):
+            document.save()
+
+    def _derive(self) -> None:
+        try:
+            self.folder.refresh()
+        except InputError as error:
+            if self._refresh:  # A folder that is only looked at may be read-only.
+                log.warning(error)
+
+
+def checked_regions(edits: tuple[Edit, ...]) -> shapely.Geometry:
+    places = [edit.place for edit in edits if edit.action == "check"]
+    return shapely.union_all(shapely.make_valid(shapely.from_wkt(places)))
+
+
+def standing(origin: Origin, edits: tuple[Edit, ...]) -> dict[str, Any]:
+    """How many corrections a result has had, and whether all or part of it is checked."""
+    checked = checked_regions(edits)
+    whole = checked.covers(shapely.box(*origin.window))
+    return {
+        "corrections": sum(not edit.follows and edit.action != "check" for edit in edits),
+        "checked": whole,
+        "partly": not (whole or checked.is_empty),
+    }
+
+
+def _row(entry: Entry) -> dict[str, Any]:
+    plane, head, origin = entry.plane, entry.head, entry.origin
+    name = origin.name if origin else plane.path.name if plane else entry.stem
+    row = {"stem": entry.stem, "name": name, "folder": entry.folder, "error": entry.error}
+    row |= {"plane": plane.number, "planes": plane.total} if plane else {}
+    if not (head and origin):
+        return row | {"checked": False, "doubtful": False}
+    edits = head.pool.edits if head.pool else ()
+    return row | {"count": head.count, "doubtful": head.run.doubtful} | standing(origin, edits)
