@@ -38,12 +38,12 @@ let tour = null;
 
 async function startTour(missed) {
   const { image } = page;
+  slide();
   const found = await waiting("Looking for doubts…", ask("doubtful", { missed }));
   if (page.image !== image) return;
   const { objects } = new Outlines(found);
   if (!objects.length) return toast(missed ? "mpp suspects no other object here." : "You have decided on every object.");
   tour = { missed, objects, centres: found.centres, at: -1, home: tour?.home ?? viewer.view };
-  slide();
   step(1);
   viewer.canvas.focus();
 }

@@ -16,7 +16,7 @@ let fetched = null;
 export async function open(image) {
   const [last, picture] = [page.image, page.picture];
   const sameStack = page.state && last.name === image.name && last.folder === image.folder;
-  Object.assign(page, { image, state: null, picture: null });
+  Object.assign(page, { image, state: null, picture: null, previewed: undefined });
   Object.assign(viewer, { backdrop: null, outlines: new Outlines() });
   fetched = null;
   tell("open");

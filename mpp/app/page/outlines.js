@@ -43,7 +43,7 @@ export class Outlines {
   draw(pen, view, scale) {
     const objects = this.meeting(view);
     const size = (scale * objects.reduce((sum, { box }) => sum + box[2] - box[0], 0)) / objects.length;
-    const width = Math.min(Math.max(size / 14, 0.7), 2) / scale;
+    const width = Math.min(Math.max(size / 11, 0.8), 2) / scale;
     pen.lineJoin = "round";
     if (objects.length <= MOST_CASED && size > 8) {
       Object.assign(pen, { strokeStyle: "#0008", lineWidth: width + 1.6 / scale });

@@ -83,6 +83,7 @@ $("finished").oncancel = (event) => event.preventDefault();
 addEventListener("keydown", (event) => {
   const typing = event.target.matches("input[type=search], select");
   if (event.defaultPrevented || typing || document.querySelector("dialog[open]")) return;
+  if (event.key === "Escape" && $("display").matches(":popover-open")) return;
   const command = (event.ctrlKey || event.metaKey) && !event.altKey; // With Alt, it types a bracket.
   const shift = event.shiftKey && /^[a-z]$/i.test(event.key);
   const key = `${command ? "control+" : ""}${shift ? "shift+" : ""}${event.key.toLowerCase()}`;

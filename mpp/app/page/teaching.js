@@ -29,7 +29,7 @@ function show() {
   const checked = sum("checked") + sum("partly");
   const taught = sum("corrections") + checked > 0;
   $("lessons").textContent = taught
-    ? `From ${counted(sum("corrections"), "correction")}, and ${counted(checked, "image")} checked in whole or part.`
+    ? `From ${counted(sum("corrections"), "edit")}${checked ? ` and ${counted(checked, "checked image")}.` : ". A checked view would help."}`
     : "Correct and check an image first. mpp then learns what your objects look like.";
   Object.assign($("learn"), { hidden: working, disabled: !taught, textContent: done ? "Learn again" : "Learn" });
   $("learn").classList.toggle("primary", !comparable());

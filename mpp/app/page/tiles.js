@@ -4,6 +4,7 @@ const AT_ONCE = 3; // A browser has six connections, and a click must find one f
 const KEPT = 150;
 
 export class Tiles {
+  sharp = false; // Whether all the tiles in view have arrived.
   #tiles = new Map();
   #wanted = [];
   #loading = 0;
@@ -22,7 +23,8 @@ export class Tiles {
     this.#wanted = fetches ? own.filter(({ key }) => !this.#tiles.has(key)) : [];
     this.#fetch();
     pen.imageSmoothingEnabled = scale < 3;
-    if (own.every(({ key }) => this.#tiles.get(key)?.ready)) this.earlier = null;
+    this.sharp = own.every(({ key }) => this.#tiles.get(key)?.ready);
+    if (this.sharp) this.earlier = null;
     else {
       this.earlier?.draw(pen, view, scale, false);
       const coarseFirst = [...this.#tiles.values()].sort((a, b) => b.level - a.level);
