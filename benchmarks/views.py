@@ -1,61 +1,123 @@
-"""How long a crowded overlay takes to draw, and a large report to open.
+"""How quick the review page and the report are in Chromium, and a crowded overlay to draw.
 
-    python benchmarks/views.py
+    python benchmarks/views.py [--side 20000]
 
-The report has 100 noisy images of 1024 x 1024 with 1,024 objects each. It needs Chromium.
+Each result is a detection of 1,000 x 1,000 pixels, repeated to fill its image. Beside each time
+stands the CPU time of mpp's own process, which does not depend on what else the machine does.
 """
 
+import argparse
 import sys
 import tempfile
 import time
-from functools import partial
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import tifffile
 
 import mpp
-from mpp import Result
-from mpp.io.image import open_image
-from mpp.shapes.objects import ELLIPSE, Objects
+from mpp.runs.folder import Folder
 from mpp.shapes.table import ObjectTable
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import browser
+import scenes
+
+SIDE, PITCH, CLICKS = 1000, 45, 15
+CENTRES = scenes.lattice((SIDE, SIDE), PITCH, 5)
+PICTURE = scenes.discs(CENTRES, (SIDE, SIDE), background=20, value=200, dtype=np.uint8)
+
+# From the release of the button to the first drawing with other outlines.
+TIME_A_CLICK = """void (window.clicked = new Promise((done) => {
+    const before = viewer.outlines;
+    viewer.canvas.addEventListener("pointerup", ({ timeStamp }) => {
+        viewer.addEventListener("draw", () => viewer.outlines !== before && done(performance.now() - timeStamp));
+    }, { once: true });
+}))"""
+TIME_A_PAN = """(async () => {
+    const times = [];
+    for (let frame = 0; frame < 240; frame++) times.push(await new Promise(requestAnimationFrame)), viewer.pan(-8, -3);
+    return times;
+})()"""
+WARM = "new Promise((done) => page.addEventListener('warm', done))"
 
 
-def crowd(side: int, across: int, seed: int = 0) -> Result:
-    """Ellipses on a lattice over noise, which is what packs worst."""
-    generator, pitch, count = np.random.default_rng(seed), side / across, across**2
-    centres = (np.indices((across, across)).reshape(2, -1).T + 0.5) * pitch
-    halves = generator.uniform(0.2, 0.4, (count, 2)) * pitch
-    places = centres + generator.uniform(-0.1, 0.1, (count, 2)) * pitch
-    rows = np.column_stack([places, halves, generator.uniform(0, np.pi, count), np.zeros(count)])
-    image = open_image(generator.integers(256, size=(side, side), dtype=np.uint8))
-    return Result.found(
-        image, ObjectTable(Objects(rows, (ELLIPSE,)), generator.gamma(3, size=count))
+def repeated(small: mpp.Result, times: int, path: Path) -> mpp.Result:
+    tifffile.imwrite(path, np.tile(PICTURE, (times, times)), tile=(512, 512), compression="zstd")
+    shifts = np.indices((times, times)).reshape(2, -1).T * SIDE
+    shapes = ObjectTable.join([small.shapes.mapped(np.eye(2), shift) for shift in shifts])
+    return mpp.Result.found(mpp.open_image(path), shapes, model=small.model, run=small.run)
+
+
+@contextmanager
+def timed(name: str) -> Iterator[None]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    yield
+    print(f"{name}: {time.perf_counter() - wall:.2f} s (CPU {time.process_time() - cpu:.2f} s)")
+
+
+def time_clicks(page: Any, name: str, spots: np.ndarray) -> None:
+    page.get_by_role("button", name=name, exact=True).click()
+    times, used = [], []
+    for spot in spots:
+        place = browser.on_screen(page, *spot)
+        browser.inside(page, TIME_A_CLICK)
+        cpu = time.process_time()
+        page.mouse.click(*place)
+        times.append(page.evaluate("clicked"))
+        used.append(1000 * (time.process_time() - cpu))
+        page.wait_for_timeout(700)
+    print(
+        f"  a click to {name.lower()}: median {np.median(times):.0f} ms, "
+        f"worst {max(times):.0f} ms (CPU {np.median(used):.0f} ms)"
     )
 
 
-def time_overlays(folder: Path) -> None:
-    result = crowd(6000, 317)
-    for name, draw in (("STEM.overlay.png", result.save), ("mpp show", partial(mpp.show, result))):
-        start = time.perf_counter()
-        draw(folder / "overlay.png")
-        print(f"{name}, {len(result):,} objects: {time.perf_counter() - start:.2f} s")
+def time_page(chromium: Any, result: mpp.Result, folder: Path) -> None:
+    Folder(folder).put("crowd", result)
+    print(f"{result.origin.width:,} pixels square, {len(result):,} objects")
+    with ExitStack() as stack:
+        with timed("  from the start of the server to the outlines and all tiles in view"):
+            address = stack.enter_context(browser.served(folder))
+            page = browser.ready(stack.enter_context(browser.tab(chromium, address)))
+        with timed("  and then until the maps are warm"):
+            browser.inside(page, WARM)
+        middle = np.reshape(browser.inside(page, "viewer.view"), (2, 2)).mean(axis=0)
+        centres = result.objects.rows[:, :2]
+        spots = centres[np.argsort(np.hypot(*(centres - middle).T))[:CLICKS]]
+        time_clicks(page, "Remove", spots)
+        time_clicks(page, "Add", spots + PITCH / 2)  # On blank ground, so that a shape is fitted.
+        gaps = np.diff(browser.inside(page, TIME_A_PAN))
+        print(f"  a frame of a pan: median {np.median(gaps):.0f} ms, worst {gaps.max():.0f} ms")
+        with timed("  the whole image"):
+            browser.inside(page, "viewer.fit()")
+            page.wait_for_timeout(50)
+            browser.ready(page)
 
 
-def time_report(path: Path) -> None:
-    mpp.show([crowd(1024, 32, seed) for seed in range(100)], path)
-    with browser.blank_page() as page:
-        start = time.perf_counter()
-        page.goto(path.as_uri())
-        page.locator("#cards").evaluate("cards => cards.scrollIntoView()")
-        page.locator("nav").nth(5).wait_for()
-        seconds = time.perf_counter() - start
-    print(f"report: {path.stat().st_size / 1e6:.1f} MB, six images ready after {seconds:.2f} s")
+def time_report(chromium: Any, small: mpp.Result, path: Path) -> None:
+    with timed("writing a report of 100 images"):
+        mpp.show([small] * 100, path)
+    with ExitStack() as stack, timed(f"opening it, of {path.stat().st_size / 1e6:.1f} MB"):
+        stack.enter_context(browser.tab(chromium, path.as_uri()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--side", type=int, default=20_000)
+    times, small = parser.parse_args().side // SIDE, mpp.detect(PICTURE, diameter=20)
+    with tempfile.TemporaryDirectory() as name, browser.chromium() as chromium:
+        folder = Path(name)
+        time_page(chromium, repeated(small, 1, folder / "small.tif"), folder / "small")
+        large = repeated(small, times, folder / "large.tif")
+        time_page(chromium, large, folder / "large")
+        with timed(f"an overlay of {len(large):,} objects"):
+            large.save(folder / "overlay.png")
+        time_report(chromium, small, folder / "report.html")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        time_overlays(Path(folder))
-        time_report(Path(folder, "report.html"))
+    main()

@@ -16,6 +16,7 @@ from . import options
 @click.argument("path", metavar="RESULT", type=Path)
 @click.option("--pin", multiple=True, metavar="PLACE", help="There is an object here.")
 @click.option("--forbid", multiple=True, metavar="PLACE", help="There is no object here.")
+@click.option("--check", multiple=True, metavar="PLACE", help="All is right as it is in here.")
 @click.option(
     "--edits", "table", type=Path, metavar="FILE.csv",
     help="A table of edits, with the columns action,x,y (and x2,y2 for boxes).",
@@ -23,13 +24,12 @@ from . import options
 @click.option("--undo", count=True, help="Take back the last edit; repeat it for more.")
 @options.plugin
 @options.quiet
-def edit(
-    path: Path, pin: tuple[str, ...], forbid: tuple[str, ...], table: Path | None, undo: int
-) -> None:
+def edit(path: Path, table: Path | None, undo: int, **places: tuple[str, ...]) -> None:
     """Correct a result, and rewrite the outputs beside it.
 
     A PLACE is X,Y in pixels, a box LEFT,TOP,RIGHT,BOTTOM, or a file of points or polygons.
-    Undos come first, then the table, the forbids and the pins. With none, the edits are listed.
+    Undos come first, then the table, the forbids, the pins and the checks. With none, the edits
+    are listed.
     """
     from mpp.editing import edits
     from mpp.io.readers import existing_file
@@ -39,7 +39,7 @@ def edit(
     path, *others = find_results([path])
     if others:
         raise InputError(f"{path.parent} holds several results. Name one, such as {path}.")
-    if not (pin or forbid or undo or table):
+    if not (any(places.values()) or undo or table):
         click.echo("\n".join(edits.history(load(path))) or "No edits.")
         return
     existing_file(path)
@@ -48,8 +48,9 @@ def edit(
     def change(result: Any) -> Any:
         before.append(len(result))
         wanted = list(listed)
-        for action, texts in (("forbid", forbid), ("pin", pin)):
-            wanted += [(action, place) for text in texts for place in read_places(text, result)]
+        for action in ("forbid", "pin", "check"):
+            for text in places[action]:
+                wanted += [(action, place) for place in read_places(text, result)]
         for _ in range(undo):
             result = edits.undo(result)
         for action, place in wanted:

@@ -74,7 +74,10 @@ def ready(page):
 
 def on_screen(page, x, y):
     """Where a pixel of the image is."""
-    (left, top, right, bottom), box = inside(page, "viewer.view"), page.locator("canvas").bounding_box()
+    (left, top, right, bottom), box = (
+        inside(page, "viewer.view"),
+        page.locator("canvas").bounding_box(),
+    )
     across, down = (x - left) / (right - left), (y - top) / (bottom - top)
     return box["x"] + across * box["width"], box["y"] + down * box["height"]
 

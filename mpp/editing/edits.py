@@ -30,6 +30,8 @@ def apply(result: Result, action: str, place: Place, reopened: Reopened | None =
     """
     geometry, candidates = geometry_of(place, result.origin), pool_of(result).candidates
     point = geometry.geom_type == "Point"
+    if action == "check" and point:
+        raise InputError(f"A check {in_words(geometry)} covers nothing. Give a box or a polygon.")
     if action == "pin" and point:
         return _pin_point(result, geometry, reopened or Reopened(result))
     ids = _at_point(result, geometry) if point else centred_in(candidates, geometry)

@@ -12,7 +12,7 @@ from mpp.result.result import Result
 from mpp.result.result_file import load, stem_of, write_result
 from mpp.runs.folder import Folder
 
-ACTIONS = ("pin", "forbid")
+ACTIONS = ("pin", "forbid", "check")
 
 
 def read_places(text: str, result: Result) -> list[Place]:

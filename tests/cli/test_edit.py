@@ -67,6 +67,12 @@ def test_a_table_of_edits_is_applied_in_its_order(table):
     assert centres() == [[50, 40], [60, 150]]
 
 
+def test_a_checked_image_has_a_certain_count():
+    mpp("edit", RESULT, "--check", "0,0,299,199", "--forbid", "50,40")
+    assert mpp("edit", RESULT).splitlines()[1] == "check within 0,0,299,199: the same objects"
+    assert pandas.read_csv("out/summary.csv").loc[0, ["count_low", "count_high"]].tolist() == [2, 2]
+
+
 def test_a_drawn_region_is_forbidden():
     ring = [[0, 0], [100, 0], [100, 199], [0, 199], [0, 0]]
     Path("dirt.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
@@ -91,6 +97,7 @@ def test_a_bad_edit_changes_no_file():
         ((RESULT, "--edits", "box.csv"), "line 2: a box needs both x2 and y2"),
         ((RESULT, "--edits", "edits.csv"), "line 3: 'pn' is no action. Did you mean 'pin'?"),
         ((RESULT, "--undo"), "no edit left"),
+        ((RESULT, "--check", "50,40"), "Give a box"),
         (("out", "--pin", "1,1"), "several results"),
     ]:
         assert cause in mpp("edit", *arguments, fails=True)
