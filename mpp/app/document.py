@@ -18,7 +18,7 @@ from mpp.runs.folder import Folder
 Change = Callable[[Result], Result]
 
 SAVED_FIRST = 5000  # A result with more shapes shows a change first, and is then saved.
-PAUSE = 0.5  # Seconds, in which the change reaches the page.
+PAUSE = 1.0  # Seconds. Saving slows a click down, so quick ones are saved together.
 
 
 class Aids(NamedTuple):
@@ -66,7 +66,7 @@ class Document:
             self._shown = new = replace(new, last_measured=measured)
             self._unsaved.append(change)
         if len(new.ids) > SAVED_FIRST:
-            threading.Timer(PAUSE, self.save).start()
+            threading.Timer(PAUSE, self._save_if_last, [change]).start()
         else:
             self.save()
         return self.result
@@ -88,6 +88,10 @@ class Document:
             except InputError as error:
                 with self._lock:
                     self._unsaved, self._state, self.failure = [], None, f"Not saved. {error}"
+
+    def _save_if_last(self, change: Change) -> None:
+        if self._unsaved[-1:] == [change]:
+            self.save()
 
     def _latest(self) -> Result:
         """What the file holds. It is read only if it has changed."""

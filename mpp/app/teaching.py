@@ -121,7 +121,7 @@ class Teaching:
         self._learned, self._previews = None, {}
         if fitted.improved:
             names = (path / MODELS / f"learned-{k}.toml" for k in itertools.count(1))
-            file = next(n for n in names if not any(n.parent.glob(f"{n.stem}.*")))
+            file = next(name for name in names if not name.exists())
             fitted.save(file)
             model = load_model(file)
             self._learned, status["model"] = (file, model, self._estimates(model)), str(file)

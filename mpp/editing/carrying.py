@@ -20,6 +20,9 @@ def carried(old: Result, new: Result) -> Result:
         if edit.action == "adjust":
             continue
         place, named = shapely.from_wkt(edit.place), np.array(edit.candidates, int)
+        if edit.action == "forbid":  # Of all that it ruled out, the user saw only these.
+            seen = set(edit.candidates) & set(edit.flipped) or edit.candidates[-1:]
+            named = named[np.isin(named, list(seen)) | (renumbered[named] > 0)]
         unknown, candidates = named[renumbered[named] == 0], pool_of(new).candidates
         renumbered[unknown] = len(candidates) + 1 + np.arange(len(unknown))
         candidates, ids = (

@@ -46,16 +46,20 @@ def with_shape_at(
         ranks = np.arange(len(shapes), dtype=float)
     else:
         shapes, ranks = _fits(process, point, problem.radius, result.seed), None
-    shown = maps.to_scene(result.shapes.objects, box)
-    shape = _best(process, shapes, shown, result.scores, ranks)
+    reach = (2 * process.reach + problem.radius) * maps.view.step.max()
+    near = np.flatnonzero(np.hypot(candidates.objects.x - x, candidates.objects.y - y) <= reach)
+    known = [kind for kind, form in enumerate(candidates.objects.forms) if form in process.forms]
+    near = near[np.isin(candidates.objects[near].kind, known)]
+    others, shown = maps.to_scene(candidates.objects[near], box), np.isin(near + 1, result.ids)
+    shape = _best(process, shapes, others[shown], candidates.shapes.scores[near[shown]], ranks)
     if not len(shape):
         raise InputError(f"The model allows no object at {x:g},{y:g}. Pin in the searched area.")
     added = finished(problem.table(shape), maps, box, maps.model)
     if not shapely.intersects_xy(added.polygons(), x, y).all():  # Nothing there can be traced.
         added = ObjectTable(maps.to_image(shape, box), added.scores, added.columns)
     larger = candidates.extended(added)
-    _, others, links = _links(process, shape, maps.to_scene(candidates.objects, box))
-    return larger.linked(others, np.full_like(others, len(candidates)), links)
+    _, rivals, links = _links(process, shape, others)
+    return larger.linked(near[rivals], np.full_like(rivals, len(candidates)), links)
 
 
 def refuse_unsearched(image: Image, x: float, y: float) -> None:
@@ -108,12 +112,9 @@ def _links(
     process: Process, new: Objects, old: Objects
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The links between the two sets, as positions in each and their energies."""
-    apart = np.hypot(old.x - new.x[0], old.y - new.y[0])
-    known = [kind for kind, form in enumerate(old.forms) if form in process.forms]
-    near = np.flatnonzero((apart <= 2 * process.reach) & np.isin(old.kind, known))
-    first, second, links = process.links(Objects.join([new, old[near]]))
+    first, second, links = process.links(Objects.join([new, old]))
     across = (first < len(new)) & (second >= len(new))
-    return first[across], near[second[across] - len(new)], links[across]
+    return first[across], second[across] - len(new), links[across]
 
 
 def _typical(objects: Objects, x: float, y: float) -> Objects:

@@ -123,7 +123,8 @@ class Candidates:
     def linked(self, first: np.ndarray, second: np.ndarray, links: np.ndarray) -> Candidates:
         """The same candidates with more links."""
         pairs = np.vstack([self.pairs, np.column_stack([first, second])])
-        return replace(self, pairs=pairs, links=np.append(self.links, links.clip(-HUGE, HUGE)))
+        links = np.append(self.links, links.clip(-HUGE, HUGE))
+        return replace(self, pairs=pairs, links=links)._within(self.bounds)
 
     def extended(self, shapes: ObjectTable) -> Candidates:
         """The candidates, and after them shapes that an edit adds. These may lack columns."""
@@ -132,8 +133,7 @@ class Candidates:
         blanks = dict.fromkeys(self.shapes.columns, np.full(len(shapes), np.nan))
         joined = ObjectTable.join([self.shapes, replace(shapes, columns=blanks | shapes.columns)])
         larger = replace(self, shapes=joined, added=self.added + len(shapes))
-        vars(larger)["bounds"] = np.vstack([self.bounds, shapes.bounds])
-        return larger
+        return larger._within(np.vstack([self.bounds, shapes.bounds]))
 
     def taken(self, positions: np.ndarray) -> Candidates:
         """Those at these rising positions, with the links among them."""
@@ -148,7 +148,12 @@ class Candidates:
             pairs=pairs[inside],
             links=self.links[inside],
             added=int((positions >= len(self) - self.added).sum()),
-        )
+        )._within(self.bounds[positions])
+
+    def _within(self, bounds: np.ndarray) -> Candidates:
+        """Itself, spared a pass over all outlines at each edit."""
+        vars(self)["bounds"] = bounds
+        return self
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ let fetched = null;
 export async function open(image) {
   const [last, picture] = [page.image, page.picture];
   const sameStack = page.state && last.name === image.name && last.folder === image.folder;
-  Object.assign(page, { image, state: null, picture: null, previewed: undefined });
+  Object.assign(page, { image, state: null, picture: undefined, previewed: undefined });
   Object.assign(viewer, { backdrop: null, outlines: new Outlines() });
   fetched = null;
   tell("open");
@@ -141,7 +141,7 @@ async function warmSoon() {
   if (warming) return;
   warming = true;
   do await new Promise((done) => setTimeout(done, 250));
-  while (viewer.backdrop?.busy || (page.state && !page.state.problem && !fetched && !viewer.outlines.dots.length));
+  while (page.state && page.picture !== null && !viewer.backdrop?.sharp);
   const [image, view] = [page.image, `${viewer.view}`];
   if (page.state && fetched) await ask("warm").catch(() => {});
   warming = false;

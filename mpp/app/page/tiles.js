@@ -33,10 +33,6 @@ export class Tiles {
     for (const { key } of own) if (this.#tiles.has(key)) this.#paint(pen, this.#tiles.get(key));
   }
 
-  get busy() {
-    return this.#loading > 0;
-  }
-
   // Its edges lie on whole pixels of the screen, or seams would show.
   #paint(pen, { ready, level, column, row }) {
     if (!ready) return;
