@@ -34,12 +34,16 @@ PICTURE = scenes.discs(CENTRES, (SIDE, SIDE), background=20, value=200, dtype=np
 TIME_A_CLICK = """void (window.clicked = new Promise((done) => {
     const before = viewer.outlines;
     viewer.canvas.addEventListener("pointerup", ({ timeStamp }) => {
-        viewer.addEventListener("draw", () => viewer.outlines !== before && done(performance.now() - timeStamp));
+        const drawn = () => viewer.outlines !== before && done(performance.now() - timeStamp);
+        viewer.addEventListener("draw", drawn);
     }, { once: true });
 }))"""
 TIME_A_PAN = """(async () => {
     const times = [];
-    for (let frame = 0; frame < 240; frame++) times.push(await new Promise(requestAnimationFrame)), viewer.pan(-8, -3);
+    for (let frame = 0; frame < 240; frame++) {
+        times.push(await new Promise(requestAnimationFrame));
+        viewer.pan(-8, -3);
+    }
     return times;
 })()"""
 WARM = "new Promise((done) => page.addEventListener('warm', done))"

@@ -25,7 +25,7 @@ def _point(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.argument("results", metavar="[RESULT...]", nargs=-1, type=Path)
 @click.option(
     "-o", "--output", type=Path, metavar="FILE",
-    help="A figure (.png, .svg, .pdf) or a report (.html). [default: a window]",
+    help="A figure (.png, .svg, .pdf) or a report (.html). [default: the browser]",
 )  # fmt: skip
 @click.option("--plot", metavar="NAME", help=f"{PLOTS}. [default: overlay; sizes for several]")
 @click.option(
@@ -38,8 +38,8 @@ def _point(_context: click.Context, _option: click.Parameter, text: str | None) 
 def show(results: tuple[Path, ...], output: Path | None, **choices: Any) -> None:
     """Look at results: outlines, histograms, the annealing, or a report of a batch.
 
-    A RESULT is a .mpp.json file or a folder of them, by default mpp-results. In the window,
-    pointing at an object shows its numbers, a left click pins one and a right click forbids one.
+    A RESULT is a .mpp.json file or a folder of them, by default mpp-results. With no option,
+    it opens as in mpp review.
     """
     from mpp.study.show import show
 

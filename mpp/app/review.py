@@ -5,13 +5,10 @@ import threading
 from pathlib import Path
 from typing import Any, Self
 
-import shapely
-
 from mpp.app.document import Change, Document
+from mpp.app.standing import standing
 from mpp.app.teaching import Teaching
 from mpp.core.errors import InputError
-from mpp.result.origin import Origin
-from mpp.result.pool import Edit
 from mpp.result.result import Result
 from mpp.runs.entries import Entry
 from mpp.runs.folder import Folder
@@ -88,22 +85,6 @@ class Review:
         except InputError as error:
             if self._refresh:  # A folder that is only looked at may be read-only.
                 log.warning(error)
-
-
-def checked_regions(edits: tuple[Edit, ...]) -> shapely.Geometry:
-    places = [edit.place for edit in edits if edit.action == "check"]
-    return shapely.union_all(shapely.make_valid(shapely.from_wkt(places)))
-
-
-def standing(origin: Origin, edits: tuple[Edit, ...]) -> dict[str, Any]:
-    """How many corrections a result has had, and whether all or part of it is checked."""
-    checked = checked_regions(edits)
-    whole = checked.covers(shapely.box(*origin.window))
-    return {
-        "corrections": sum(not edit.follows and edit.action != "check" for edit in edits),
-        "checked": whole,
-        "partly": not (whole or checked.is_empty),
-    }
 
 
 def _row(entry: Entry) -> dict[str, Any]:

@@ -16,8 +16,9 @@ import shapely
 from mpp.app import outlines
 from mpp.app.document import Document
 from mpp.app.gestures import Gesture, View, area_of, is_large, steps
-from mpp.app.review import Review, checked_regions, standing
+from mpp.app.review import Review
 from mpp.app.server import Server, wait_for
+from mpp.app.standing import checked_regions, standing
 from mpp.core.errors import InputError
 from mpp.editing import doubts, edits
 from mpp.editing.pinning import with_shape_at

@@ -1,7 +1,8 @@
-"""`mpp.show`: a figure in a file or a window, or a report."""
+"""`mpp.show`: a figure or a report, in a file or in the browser."""
 
-import logging
+import io
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from matplotlib.figure import Figure
 from mpp.core.errors import InputError, suggest
 from mpp.core.words import counted
 from mpp.figures import catalogue as figures
+from mpp.io.atomic import atomic
 from mpp.plot.style import FORMATS, own_style, save
 from mpp.result.head import read_head
 from mpp.result.result import Result
-from mpp.result.result_file import find_results, load
+from mpp.result.result_file import SUFFIX, find_results, load
 from mpp.runs.outputs import spare
 
 Results = Result | str | Path | Sequence[Result | str | Path]
@@ -35,7 +37,9 @@ def show(
 ) -> None:
     """Draw results, result files or folders of them.
 
-    output  a .png, .svg or .pdf file for one figure, or .html for a report; by default a window
+    output  a .png, .svg or .pdf file for one figure, or .html for a report. Without it the
+            browser shows the figure asked for; else the review page of a folder or a file, or
+            the report of anything else.
     plot    one of `figures.PLOTS`: by default the overlay of one result, or the sizes of several
     colour  the column of the table that colours an overlay
     truth   shows hits, misses and false objects instead
@@ -43,16 +47,23 @@ def show(
     """
     given = {"colour": colour, "truth": truth, "at": at}
     options = {name: value for name, value in given.items() if value is not None}
-    sources = _sources(results)
+    named = [results] if isinstance(results, Result | str | Path) else results
+    subjects = [item if isinstance(item, Result) else Path(item) for item in named]
+    if not (output or plot or options) and len(subjects) == 1 and _is_reviewable(subjects[0]):
+        from mpp.app.routes import review
+
+        return review(Path(str(subjects[0])))
+    sources = _sources(subjects)
     if output:
         spare(Path(output), _inputs(sources, truth))
-    if output and Path(output).suffix.lower() == ".html":
-        from mpp.figures.report import write_report
+    if Path(output).suffix.lower() == ".html" if output else not (plot or options):
+        from mpp.app.report import report
 
         if plot or options:
             raise InputError("A report takes no --plot, --colour, --truth or --at. Write a .png.")
         with own_style():
-            return write_report(sources, output)
+            page = report(subjects)
+        return _present(page, output)
     plot = plot or ("sizes" if len(sources) > 1 and not options else "overlay")
     _check(plot, options, output and Path(output))
     if len(sources) > 1 and plot not in figures.POOLED:
@@ -63,11 +74,19 @@ def show(
     found = [source if isinstance(source, Result) else load(source) for source in sources]
     paint, size = _painter(plot, found, options), SIZES.get(plot, (6.4, 4.8))
     with own_style():
-        if not output:
-            return _open_window(found[0], sources[0], paint, size, editable=plot == "overlay")
         figure = Figure(size, DPI, layout="constrained")
         paint(found[0], ax=figure.add_subplot())
-        return save(figure, output, bbox_inches="tight")
+        if output:
+            return save(figure, output, bbox_inches="tight")
+        page = _figure_page(figure, plot)
+    return _present(page, None)
+
+
+def _is_reviewable(subject: Result | Path) -> bool:
+    """Whether it is a folder, or a result under the name that a folder knows it by."""
+    if isinstance(subject, Result):
+        return False
+    return subject.is_dir() or (subject.is_file() and subject.name.endswith(SUFFIX))
 
 
 def _inputs(sources: list[Result | Path], truth: str | Path | None) -> Iterator[Path]:
@@ -75,7 +94,9 @@ def _inputs(sources: list[Result | Path], truth: str | Path | None) -> Iterator[
         if isinstance(source, Result):
             yield from source.origin.files
         else:
-            yield from (source, *read_head(source)[0].image.seen_from(source.parent).files)
+            yield source
+            with suppress(InputError):  # It is reported in its turn.
+                yield from read_head(source)[0].image.seen_from(source.parent).files
     if truth:
         yield from (Path(truth), *Path(truth).rglob("*"))
 
@@ -92,8 +113,7 @@ def _check(plot: str, options: dict[str, Any], output: Any) -> None:
             raise InputError(f"--{name} goes with --plot {' or '.join(OPTIONS[name])}.")
 
 
-def _sources(results: Results) -> list[Result | Path]:
-    given = [results] if isinstance(results, Result | str | Path) else results
+def _sources(given: list[Result | Path]) -> list[Result | Path]:
     if not given:
         raise InputError("There is no result to show. Give at least one.")
     files = find_results(item for item in given if not isinstance(item, Result))
@@ -113,29 +133,22 @@ def _painter(plot: str, results: list[Result], options: dict[str, Any]) -> Calla
     return lambda _, ax: figures.POOLED[plot](results, ax).set_title(title)
 
 
-def _open_window(
-    result: Result,
-    source: Result | Path,
-    paint: Callable[..., Any],
-    size: Any,
-    editable: bool,
-) -> None:
-    from matplotlib import pyplot
+def _present(page: str, output: str | Path | None) -> None:
+    if not output:
+        from mpp.app.server import show_once
 
-    figure = pyplot.figure("mpp", size, layout="constrained", clear=True)
-    if not figure.canvas.required_interactive_framework:
-        pyplot.close(figure)
-        raise InputError(
-            "No window can open: there is no display, or Python has neither Tk nor Qt. "
-            "Write a file with -o figure.png or -o report.html."
-        )
-    if not (editable and isinstance(source, Path)):
-        paint(result, ax=figure.add_subplot())
-        pyplot.show()
-        return
-    from mpp.study.window import ResultWindow
+        show_once(page)
+    else:
+        with atomic(output) as draft:
+            draft.write_text(page, "utf-8", errors="replace")
 
-    window = ResultWindow(figure, result, paint, source)
-    pyplot.show(block=True)
-    if commands := window.unsaved():
-        logging.getLogger("mpp").warning("\n".join(["Not saved. To keep the edits:", *commands]))
+
+def _figure_page(figure: Figure, title: str) -> str:
+    from mpp.app.cards import data_url
+
+    figure.savefig(file := io.BytesIO(), format="png", bbox_inches="tight")
+    style = "display: block; max-width: 100%; max-height: 96vh; margin: auto"
+    source = data_url("png", file.getvalue())
+    return (
+        f'<!doctype html><title>{title}</title><img alt="{title}" style="{style}" src="{source}">'
+    )

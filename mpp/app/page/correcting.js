@@ -53,10 +53,7 @@ function step(by) {
   tour.at = Math.max(tour.at + by, 0);
   const object = tour.objects[tour.at];
   if (!object) return endTour(true), toast("That was the last one.");
-  const [left, top, right, bottom] = object.box;
-  const margin = 3.5 * Math.max(right - left, bottom - top, 12);
-  viewer.fit([left - margin, top - margin, right + margin, bottom + margin]);
-  viewer.set({ spotlight: object });
+  viewer.visit(object);
   $("tour-place").textContent = `${tour.missed ? "Perhaps missed" : "Least sure"} · ${tour.at + 1} of ${tour.objects.length}`;
   $("tour").hidden = false;
 }

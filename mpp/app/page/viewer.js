@@ -89,6 +89,14 @@ export class Viewer extends EventTarget {
     this.#moved(box.every((side, k) => side === this.#frame.window[k]));
   }
 
+  // Show one object closely, with enough around it to judge it by.
+  visit(object) {
+    const [left, top, right, bottom] = object.box;
+    const margin = 3.5 * Math.max(right - left, bottom - top, 12);
+    this.fit([left - margin, top - margin, right + margin, bottom + margin]);
+    this.set({ spotlight: object });
+  }
+
   pan(dx, dy) {
     if (!this.#frame) return;
     this.#centre = this.toImage([this.middle[0] - dx, this.middle[1] - dy]);

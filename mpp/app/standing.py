@@ -1,0 +1,24 @@
+"""How far a user has gone over a result."""
+
+from typing import Any
+
+import shapely
+
+from mpp.result.origin import Origin
+from mpp.result.pool import Edit
+
+
+def checked_regions(edits: tuple[Edit, ...]) -> shapely.Geometry:
+    places = [edit.place for edit in edits if edit.action == "check"]
+    return shapely.union_all(shapely.make_valid(shapely.from_wkt(places)))
+
+
+def standing(origin: Origin, edits: tuple[Edit, ...]) -> dict[str, Any]:
+    """How many corrections a result has had, and whether all or part of it is checked."""
+    checked = checked_regions(edits)
+    whole = checked.covers(shapely.box(*origin.window))
+    return {
+        "corrections": sum(not edit.follows and edit.action != "check" for edit in edits),
+        "checked": whole,
+        "partly": not (whole or checked.is_empty),
+    }
