@@ -8,13 +8,17 @@ import click
 
 from . import options
 from .reading import reading
+from .report import Report
+
+MODEL_OPTIONS = ("preset", "model", "set", "shape", "diameter", "polarity", "outline", "steps")
 
 
 @click.command()
 @options.images
 @click.option(
-    "--truth", required=True, type=Path, metavar="PATH",
-    help="Label image, vector file, or CSV of points or boxes; or a folder with one per image.",
+    "--truth", type=Path, metavar="PATH",
+    help="Label image, vector file, or CSV of points or boxes; a folder with one per image; "
+    "or a folder of corrected results.",
 )  # fmt: skip
 @click.option(
     "-o", "--output", type=Path, default="model.toml", metavar="FILE", show_default=True,
@@ -29,18 +33,22 @@ from .reading import reading
 @options.jobs
 @options.quiet
 def fit(output: Path, reading: dict[str, Any], **request: Any) -> None:
-    """Learn a model from a few images in which every object is labelled.
+    """Learn a model from a few labelled images, or from a folder of corrected results.
 
-    It starts from the default model, a preset or a model file, and keeps that model's sizes and
-    weights unless cross-validation shows a gain.
+    It starts from the default model or that of the results, a preset or a model file, and keeps
+    that model unless labels that it holds back show a gain.
     """
     from mpp.runs.outputs import spare
     from mpp.study.fitting.fit import fit
     from mpp.study.fitting.report import check_destination
 
-    spare(output, filter(None, [click.get_current_context().params["model"]]))
+    given = click.get_current_context().params
+    spare(output, filter(None, [given["model"]]))
     check_destination(output)
-    outcome = fit(**reading, **request)
+    if not any(given[name] for name in MODEL_OPTIONS):
+        request["model"] = None
+    with Report(1, as_json=False) as report:
+        outcome = fit(**reading, **request, progress=report.progress)
     outcome.save(output)
     click.echo(outcome)
     logging.getLogger("mpp").info(f"Use it with: mpp detect IMAGE... --model {output}")

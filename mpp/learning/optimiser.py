@@ -11,24 +11,30 @@ from mpp.learning.network import Network
 
 
 class Optimiser:
-    def __init__(self, network: Network, decay: float) -> None:
-        self.network = network
+    """Without `bfloat16`, in which PyTorch's Muon always computes, Adam takes all the weights."""
+
+    def __init__(self, network: Network, decay: float, bfloat16: bool = True) -> None:
+        self.network, self.bfloat16 = network, bfloat16
         self.kernels = [
             weights
             for name, weights in network.named_parameters()
-            if weights.ndim == 4 and not name.startswith("head")
+            if bfloat16 and weights.ndim == 4 and not name.startswith("head")
         ]
         # Muon takes matrices. These share their memory with the kernels, whose channels are last.
         self.matrices = [_flat(weights.detach()) for weights in self.kernels]
         rest = [p for p in network.parameters() if not any(p is each for each in self.kernels)]
-        self.parts = [
-            torch.optim.Muon(self.matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(rest, weight_decay=0, fused=True),
+        self.parts: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(rest, weight_decay=0, fused=True)
         ]
+        if bfloat16:
+            muon = torch.optim.Muon(
+                self.matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"
+            )
+            self.parts.insert(0, muon)
 
     def step(self, rate: float, image: Tensor, labels: Tensor, exact: Tensor) -> float:
         """The loss on a batch, from which the network then learns."""
-        with torch.autocast(image.device.type, torch.bfloat16):
+        with torch.autocast(image.device.type, torch.bfloat16, self.bfloat16):
             output = self.network(image)
         error = loss(output.float(), labels, exact)
         self.network.zero_grad()

@@ -98,9 +98,11 @@ def restore(file: bytes) -> Network:
             gains.copy_(gain)
             biases.copy_(stored[f"{own}.bias_quantized"] * stored[f"{own}.bias_quantized_scale"])
         weight = stored["weight"].view(-1, 4, CHANNELS).permute(2, 1, 0)
+        nn.init.zeros_(network.head.weight)  # The file lacks the output for outlines.
         network.head.weight[: 4 * CHANNELS, :, 0, 0] = weight.flatten(0, 1)
         assert network.head.bias is not None
         network.head.bias[: 4 * CHANNELS] = stored["bias"].view(4, CHANNELS).T.flatten()
+        network.head.bias[4 * CHANNELS :] = -2
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -1,6 +1,6 @@
 """What labels tell about their objects: sizes, polarity, and which shapes match them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 import shapely
 
 from mpp.maps.maps import Maps
+from mpp.maps.windows import Box
 from mpp.shapes.objects import ELLIPSE, Objects
 from mpp.study.fitting.weights import rounded
 from mpp.study.scoring.matching import intersections, iou_matrix
-from mpp.study.scoring.truth import Truth, clipped
+from mpp.study.scoring.truth import Drawn, Truth, clipped
 
 MATCH = 0.5  # The least intersection over union.
 AGREEING = 0.75  # The share of the labels that must agree on a polarity.
@@ -19,11 +20,17 @@ AGREEING = 0.75  # The share of the labels that must agree on a polarity.
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Some of the `geometries` of a truth, in the image's pixels, and the area `searched`."""
+    """Some of the `geometries` of a truth, in the image's pixels, and the area `searched`.
+
+    checked  the area in which every object is labelled; None for all that is searched
+    false    outlines that are known to be no object
+    """
 
     truth: Truth
     searched: Any
     geometries: np.ndarray
+    checked: Any = None
+    false: np.ndarray = field(default_factory=lambda: np.empty(0, object))
 
     @classmethod
     def of(cls, truth: Truth, searched: Any) -> "Labels":
@@ -37,7 +44,40 @@ class Labels:
 
     @cached_property
     def centres(self) -> np.ndarray:
-        return shapely.get_coordinates(shapely.centroid(self.geometries))
+        return centres_of(self.geometries)
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """The true and the false: all that was pointed at."""
+        return np.append(self.geometries, self.false)
+
+    def cut(self, box: Box) -> "Labels":
+        """Those in a box of the image, in its own pixels."""
+        frame = shapely.box(-0.5, -0.5, box.width - 0.5, box.height - 0.5)
+        corner = np.array([box.left, box.top])
+        place = shapely.transform(frame, lambda xy: xy + corner)
+
+        def moved(geometries: Any) -> Any:
+            return shapely.transform(geometries & place, lambda xy: xy - corner)
+
+        def held(geometries: np.ndarray) -> np.ndarray:
+            near = moved(geometries[shapely.intersects(place, geometries)])
+            return near if self.truth.points else near[shapely.area(near) > 0]
+
+        truth = Drawn(held(self.geometries), self.truth.boxes, self.truth.points)
+        checked = moved(self.searched if self.checked is None else self.checked)
+        return Labels(truth, frame, truth.geometries, checked, held(self.false))
+
+    def are_checked(self, points: np.ndarray) -> np.ndarray:
+        if self.checked is None:
+            return np.ones(len(points), bool)
+        return shapely.intersects_xy(self.checked, *points.T)
+
+    def are_known(self, polygons: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """Which of the objects are surely false, unless they match a label."""
+        known = self.are_checked(centres)
+        known[alike(self.false, polygons)[1]] = True
+        return known
 
     @property
     def whole(self) -> "Labels":
@@ -48,7 +88,7 @@ class Labels:
     @property
     def diameter(self) -> float | None:
         """The median diameter, if the labels show one."""
-        return rounded(2 * np.median(whole._radii)) if len(whole := self.whole) else None
+        return rounded(2 * np.median(whole.radii)) if len(whole := self.whole) else None
 
     def ellipses(self, maps: Maps) -> Objects:
         """An ellipse of equal area for each, in working pixels. A point gets a typical circle."""
@@ -62,7 +102,7 @@ class Labels:
             along, across = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
             stretch = np.sqrt(abs(along / across))
             rows[:, 2:5] = np.transpose(
-                [self._radii * stretch, self._radii / stretch, np.angle(along)]
+                [self.radii * stretch, self.radii / stretch, np.angle(along)]
             )
         return maps.to_scene(Objects(rows, (ELLIPSE,)), maps.whole)
 
@@ -84,21 +124,31 @@ class Labels:
         shapes = clipped(objects.polygons(16), self.searched)
         if self.truth.points:
             true, found = shapely.STRtree(shapes).query(self.geometries, "intersects")
-            match = np.bincount(found)[found] == 1
+            true, found = np.array([true, found])[:, np.bincount(found)[found] == 1]
         else:
-            shapes = shapely.envelope(shapes) if self.truth.boxes else shapes
-            areas = shapely.area(self._outlines), shapely.area(shapes)
-            ious = iou_matrix(*intersections(self._outlines, shapes), *areas).tocoo()
-            (true, found), match = ious.coords, ious.data >= MATCH
-        labels[found[match]] = true[match]
+            true, found = alike(
+                self._outlines, shapely.envelope(shapes) if self.truth.boxes else shapes
+            )
+        labels[found] = true
         return labels
 
     @property
-    def _radii(self) -> np.ndarray:
+    def radii(self) -> np.ndarray:
         """Of the discs of equal area. A box is taken to bound an ellipse."""
         return np.sqrt(shapely.area(self.geometries) / (4 if self.truth.boxes else np.pi))
 
     @cached_property
     def _outlines(self) -> np.ndarray:
         """Without the staircase of their pixels, which makes intersections slow."""
-        return shapely.simplify(self.geometries, np.minimum(self._radii / 10, 1))
+        return shapely.simplify(self.geometries, np.minimum(self.radii / 10, 1))
+
+
+def alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The indices, in each set of polygons, of the pairs that match."""
+    areas = shapely.area(first), shapely.area(second)
+    ious = iou_matrix(*intersections(first, second), *areas).tocoo()
+    return np.array(ious.coords)[:, ious.data >= MATCH]
+
+
+def centres_of(geometries: np.ndarray) -> np.ndarray:
+    return shapely.get_coordinates(shapely.centroid(geometries))

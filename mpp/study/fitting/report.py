@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from msgspec.structs import replace
 
+from energies.learned.network import weights_file
 from mpp.core.errors import InputError
 from mpp.io.atomic import atomic, prepare_folder
-from mpp.model.model import Model
+from mpp.model.model import Model, Network
 from mpp.model.model_file import model_toml, preset_names, preset_path
 from mpp.study.fitting.examples import Tally
 from mpp.study.fitting.weights import is_scalable
@@ -18,13 +20,13 @@ from mpp.study.fitting.weights import is_scalable
 SIGNATURE = "# Written by mpp fit"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fit:
     """A calibrated `model`, and the evidence for it.
 
-    improved  whether it has learnt sizes and weights; if not, it finds what `start` finds
-    before    the starting model on the labelled images
-    after     each image, or half of one, under a model that was fitted without it
+    improved  whether it has learnt anything; if not, it finds what `start` finds
+    before    the starting model on the labels that were held back
+    after     each part of those, under a model that was fitted without it
     """
 
     model: Model
@@ -45,14 +47,24 @@ class Fit:
         return "\n".join([*table, *textwrap.wrap(self._verdict, 96)])
 
     def save(self, path: str | Path) -> None:
-        """Write the model file."""
-        check_destination(Path(path))
+        """Write the model file, and beside it any weights of its own, which `model` then names."""
+        check_destination(path := Path(path))
+        portable = self.model
+        if checksum := portable.network.sha256:
+            weights = weights_file(portable.network.weights, checksum).read_bytes()
+            beside = path.resolve().with_name(f"{path.stem}-{checksum[:12]}.onnx")
+            with atomic(beside) as draft:
+                draft.write_bytes(weights)
+            self.model, portable = (
+                replace(portable, network=Network(weights=name, sha256=checksum))
+                for name in (str(beside), beside.name)
+            )
         names = ", ".join(map(repr, self.images))
         origin = f"{SIGNATURE} {version('mpp-detect')} with seed {self.seed}, from {names}."
         header = textwrap.wrap(origin, 98, subsequent_indent="# ", break_on_hyphens=False)
         header += ["#", *(f"# {line}" for line in str(self).splitlines())]
-        document: Any = tomlkit.parse(model_toml(self.model))
-        _note_changes(document, self.start.to_dict())
+        document: Any = tomlkit.parse(model_toml(portable))
+        _note_changes(document, replace(self.start, network=portable.network).to_dict())
         for name, meaning in _meanings(self.start).items():
             item = document["parameters"].item(name)
             item.comment("; ".join(filter(None, [item.trivia.comment, meaning])))
@@ -63,10 +75,11 @@ class Fit:
     @property
     def _verdict(self) -> str:
         if not self.improved:
-            return (
-                "That is no clear gain, so the model keeps the sizes and weights that it started "
-                "with. Only its [confidence] is fitted."
-            )
+            calibrated = self.model.confidence != self.start.confidence
+            verdict = "That is no clear gain, so the model finds what it found before."
+            return verdict + " Only its [confidence] is fitted." * calibrated
+        if self.model.network.sha256 != self.start.network.sha256:
+            return "The network has learnt the look of these objects."
         verdict = "The model is fitted on all the labels."
         if is_scalable(self.model) and self.model.parameters != self.start.parameters:
             verdict += " An object's score is its log-odds."

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from mpp.io.units import PIXELS, parse_length
+from mpp.maps.preparation import LEAST_DIAMETER
 from mpp.model.model import Model
 from mpp.model.sizes import span_ends
 from mpp.study.fitting.examples import MISJUDGED, Example
@@ -13,6 +15,7 @@ from mpp.study.fitting.weights import rounded
 
 MARGIN = 1.25  # A limit lies this factor beyond the labels ...
 OUTLIERS = 0.02  # ... less this share of them, which may be slips of the hand.
+MAGNIFICATION = 3  # A range leaves room for objects that look so many times larger or smaller.
 
 
 def without_wrong_estimates(model: Model, examples: Sequence[Example]) -> Model:
@@ -25,7 +28,7 @@ def without_wrong_estimates(model: Model, examples: Sequence[Example]) -> Model:
     if len(polarities) == 1:
         model = replace(model, polarity=model.polarity or polarities.pop())
     if all("diameter" in each for each in corrections):
-        model = replace(model, diameter=_common_diameter(examples))
+        model = replace(model, diameter=_common_diameter(examples) or model.diameter)
     return model
 
 
@@ -42,6 +45,19 @@ def with_sizes(model: Model, examples: Sequence[Example]) -> Model:
     if not (boxes or isinstance(sizes.aspect, tuple) or model.shapes == ["circle"]):
         sizes = replace(sizes, aspect=_upper_limit(aspects, sizes.aspect))
     return replace(model, sizes=sizes)
+
+
+def with_range(model: Model, examples: Sequence[Example]) -> Model:
+    """A range in pixels within which the diameter is estimated, brought near that of the labels."""
+    diameters = 2 * np.concatenate([example.labels.radii for example in examples])
+    ends = [parse_length(end) for end in span_ends(model.diameter or 1)]
+    if not (model.sizes.estimate and diameters.any()) or [unit for _, unit in ends] != [PIXELS] * 2:
+        return model
+    (low, _), (high, _) = ends
+    least, most = np.quantile(diameters, [OUTLIERS, 1 - OUTLIERS])
+    low = np.clip(low, diameters.min() / MAGNIFICATION, max(least / MARGIN, LEAST_DIAMETER))
+    high = np.clip(high, most * MARGIN, diameters.max() * MAGNIFICATION)
+    return replace(model, diameter=f"{rounded(low):g}:{rounded(high):g}")
 
 
 def _common_diameter(examples: Sequence[Example]) -> float | str | None:
