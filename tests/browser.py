@@ -1,8 +1,12 @@
 """Headless Chromium, and the review page in it."""
 
+import io
 import shutil
+import time
 from contextlib import contextmanager
 
+import numpy as np
+import PIL.Image
 from playwright.sync_api import sync_playwright
 
 from mpp.app.review import Review
@@ -59,6 +63,10 @@ def served(folder):
         yield server.address
 
 
+def pixels(element):
+    return np.asarray(PIL.Image.open(io.BytesIO(element.screenshot())).convert("RGB"))
+
+
 def inside(page, code):
     """The value of JavaScript that sees the review page's `viewer` and `page`."""
     return page.evaluate(f"async () => {{ {SHELL} return {code}; }}")
@@ -67,7 +75,9 @@ def inside(page, code):
 def ready(page):
     """Wait until the open image has its outlines and all its tiles."""
     drawn = "page.state && page.previewed !== undefined && viewer.backdrop?.sharp"
+    deadline = time.monotonic() + PATIENCE / 1000
     while not inside(page, f"Boolean({drawn})"):
+        assert time.monotonic() < deadline
         page.wait_for_timeout(20)
     return page
 

@@ -59,7 +59,8 @@ def packed(ids: np.ndarray, kinds: np.ndarray, polygons: np.ndarray) -> dict[str
     size = np.median(np.sqrt(shapely.area(polygons))) if len(polygons) else 1.0
     unit = 10 ** np.floor(np.log10(max(size, 1e-9) / 60))
     plain = shapely.simplify(polygons, unit, preserve_topology=False)
-    parts, owners = shapely.get_parts(np.where(shapely.is_empty(plain), polygons, plain), True)
+    plain = np.where(shapely.is_empty(plain), polygons, plain)
+    parts, owners = shapely.get_parts(plain, return_index=True)
     rings, part = shapely.get_rings(parts, return_index=True)
     points = np.rint(shapely.get_coordinates(rings) / unit).astype(int)
     return {

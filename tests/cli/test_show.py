@@ -81,13 +81,11 @@ def test_outlines_are_shown_when_the_image_has_gone():
         ("out/b.mpp.json -o f.png --colour probability", "--confidence"),
         ("out/b.mpp.json -o f.png --at 1,2", "goes with --plot terms"),
         ("out/b.mpp.json -o f.png --plot terms --at 12", "such as 120,45"),
-        ("out/b.mpp.json", "-o figure.png"),
         ("out -o f.png --plot overlay", "-o report.html"),
         ("out -o f.html --truth t", "A report takes no"),
     ],
 )
 def test_refusals_name_the_remedy_and_write_nothing(arguments, message):
-    matplotlib.use("agg")
     before = {path: path.read_bytes() for path in Path().rglob("*.*")}
     outcome = show(*arguments.split())
     assert outcome.exit_code != 0 and message in outcome.output

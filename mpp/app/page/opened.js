@@ -83,7 +83,7 @@ function take(state) {
 
 // Changes are sent one after the other, each for the image that was open when it was made.
 export function change(action, more = {}) {
-  const { image } = page;
+  const [{ image }, seen] = [page, viewer.view];
   if (!page.state) return Promise.resolve();
   if (page.after) return Promise.reject(new Refusal("This is a preview. Apply it, or go back to Before."));
   const send = async () => {
@@ -103,11 +103,10 @@ export function change(action, more = {}) {
     if (asked === turn) showOutlines(objects, view);
     else loadOutlines();
   };
-  const seen = viewer.view;
   pending++;
-  const sent = waiting("Working…", queue.then(send)).finally(() => pending--);
+  const sent = queue.then(send).finally(() => pending--);
   queue = sent.catch(() => {});
-  return sent;
+  return waiting("Working…", sent);
 }
 
 // Take up what another tab or program has changed, and learn when a large result has been saved.
