@@ -67,7 +67,7 @@ def card_of(result: Result, entry: Entry, budget: int) -> Card:
         if is_current(entry) is False:
             return failed(entry, str(error))
         card.note = str(error)
-    ids, kinds, polygons = outlines.rows_of(result, EVERYWHERE)
+    polygons, ids, kinds = outlines.rows_of(result, EVERYWHERE)
     card.summary, card.table, card.methods = result.summary, result.measurements, methods(result)
     card.standing = standing(result.origin, pool_of(result).edits)
     card.unsure, card.request = int((kinds == outlines.UNSURE).sum()), result.run.get("request")
@@ -77,7 +77,7 @@ def card_of(result: Result, entry: Entry, budget: int) -> Card:
     data = {
         "frame": outlines.frame(result),
         "extent": list(map(float, picture.extent)),
-        "outlines": outlines.packed(ids, kinds, polygons),
+        "outlines": outlines.packed(polygons, ids, kinds),
         "facts": outlines.facts_of(result, EVERYWHERE),
     }
     packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 6, mtime=0)

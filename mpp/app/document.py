@@ -118,9 +118,8 @@ class Document:
         except InputError as error:
             problem = str(error)
         reopened = Reopened(result)
-        self.aids = Aids(
-            reopened, Misses(reopened), result.source and Tiles(result.source), problem
-        )
+        tiles = Tiles(result.source) if result.source else None
+        self.aids = Aids(reopened, Misses(reopened), tiles, problem)
         return result
 
 

@@ -91,7 +91,7 @@ def _lasso(points: np.ndarray) -> shapely.Geometry:
 
 def _in_nearest(result: Result, point: shapely.Point, reach: float) -> list[float]:
     """The point, or one in the nearest object: a finger does not hit a small one."""
-    *_, polygons = rows_of(result, point.buffer(max(reach, 1e-6)).bounds)
+    polygons, *_ = rows_of(result, point.buffer(max(reach, 1e-6)).bounds)
     gaps = shapely.distance(polygons, point)
     if not (gaps <= reach).any():
         raise InputError("There is no object here to remove.")

@@ -34,14 +34,14 @@ def frame(result: Result) -> dict[str, Any]:
 
 
 def rows_of(result: Result, box: Sequence[float]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ids, kinds and polygons of the objects that reach into a box."""
+    """The polygons, ids and kinds of the objects that reach into a box."""
     near = _near(result, box)
     settled = pool_of(result).settled[result.ids[near] - 1]
     sureness = np.where(settled, 2, chances(result)[near])
     layout = _part(result, near).layout
     sureness, rows = layout.greatest(sureness), meeting(layout.bounds, box)
     kinds = np.select([sureness > 1, sureness < SURE], [CONFIRMED, UNSURE], FOUND)
-    return layout.ids[rows], kinds[rows], layout.polygons(slice(None))[rows]
+    return layout.polygons(slice(None))[rows], layout.ids[rows], kinds[rows]
 
 
 def in_view(result: Result, box: Sequence[float]) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def in_view(result: Result, box: Sequence[float]) -> dict[str, Any]:
     return {"dots": centres[firsts].round().astype(int).ravel().tolist()}
 
 
-def packed(ids: np.ndarray, kinds: np.ndarray, polygons: np.ndarray) -> dict[str, Any]:
+def packed(polygons: np.ndarray, ids: Any = 0, kinds: Any = FOUND) -> dict[str, Any]:
     """Rings of so many `corners`, each with its owner, and the `steps` from corner to corner."""
     size = np.median(np.sqrt(shapely.area(polygons))) if len(polygons) else 1.0
     unit = 10 ** np.floor(np.log10(max(size, 1e-9) / 60))
@@ -64,8 +64,8 @@ def packed(ids: np.ndarray, kinds: np.ndarray, polygons: np.ndarray) -> dict[str
     rings, part = shapely.get_rings(parts, return_index=True)
     points = np.rint(shapely.get_coordinates(rings) / unit).astype(int)
     return {
-        "ids": ids.tolist(),
-        "kinds": kinds.tolist(),
+        "ids": np.broadcast_to(ids, len(polygons)).tolist(),
+        "kinds": np.broadcast_to(kinds, len(polygons)).tolist(),
         "owners": owners[part].tolist(),
         "corners": shapely.get_num_coordinates(rings).tolist(),
         "unit": float(unit),

@@ -72,7 +72,7 @@ def _text(name: str) -> str:
 
 
 def _subjects(sources: Sequence[Result | Path]) -> Iterator[tuple[Entry, Result | Path]]:
-    seen = set()
+    seen = set[Path]()
     for source in sources:
         if isinstance(source, Path) and source.is_dir():
             folder = Folder(source)

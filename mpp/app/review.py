@@ -2,6 +2,8 @@
 
 import logging
 import threading
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ from mpp.app.standing import standing
 from mpp.app.teaching import Teaching
 from mpp.core.errors import InputError
 from mpp.result.result import Result
+from mpp.runs.edit_files import moved_weights, with_moved_weights
 from mpp.runs.entries import Entry
 from mpp.runs.folder import Folder
 
@@ -24,9 +27,14 @@ class Review:
 
     def __init__(self, path: Path) -> None:
         self.folder, self.finished = Folder(path), threading.Event()
-        self._stems = set(self.folder.entries())
-        if not self._stems:
+        if not (entries := self.folder.entries()):
             raise InputError(f"{path} holds no result. Give the folder that mpp detect wrote.")
+        self._stems = {as_text(stem): stem for stem in entries}
+        for stem, entry in entries.items():
+            network = entry.head and entry.head.model.network
+            if network and moved_weights(network.weights, path):
+                with suppress(InputError):  # A pin will tell that they are missing.
+                    self.folder.update(stem, partial(with_moved_weights, folder=path))
         self.teaching = Teaching(self.folder, self.save)
         self._documents: dict[str, Document] = {}
         self._opening = threading.Lock()
@@ -45,15 +53,15 @@ class Review:
     def images(self) -> list[dict[str, Any]]:
         """A row for each entry: the failed first, and then the doubtful that are not checked."""
         entries = self.folder.entries()
-        self._stems = set(entries)
+        self._stems = {as_text(stem): stem for stem in entries}
         rows = [_row(entry) for entry in entries.values()]
         return sorted(
             rows, key=lambda row: (not row["error"], row["checked"] or not row["doubtful"])
         )
 
-    def document(self, stem: str) -> Document:
+    def document(self, name: str) -> Document:
         """Only what the folder lists is opened, so no request can name another file."""
-        if stem not in self._stems:
+        if (stem := self._stems.get(name)) is None:
             raise InputError("The folder has no such result.")
         with self._opening:
             document = self._documents.pop(stem, None) or Document(self.folder, stem)
@@ -87,10 +95,20 @@ class Review:
                 log.warning(error)
 
 
+def as_text(stem: str) -> str:
+    """The page's name for a result: that of its file may hold bytes that are no text."""
+    return stem.encode(errors="backslashreplace").decode()
+
+
 def _row(entry: Entry) -> dict[str, Any]:
     plane, head, origin = entry.plane, entry.head, entry.origin
     name = origin.name if origin else plane.path.name if plane else entry.stem
-    row = {"stem": entry.stem, "name": name, "folder": entry.folder, "error": entry.error}
+    row: dict[str, Any] = {
+        "stem": as_text(entry.stem),
+        "name": name,
+        "folder": entry.folder,
+        "error": entry.error,
+    }
     row |= {"plane": plane.number, "planes": plane.total} if plane else {}
     if not (head and origin):
         return row | {"checked": False, "doubtful": False}

@@ -16,7 +16,7 @@ import shapely
 from mpp.app import outlines
 from mpp.app.document import Document
 from mpp.app.gestures import Gesture, View, area_of, is_large, steps
-from mpp.app.review import Review
+from mpp.app.review import Review, as_text
 from mpp.app.server import Server, wait_for
 from mpp.app.standing import checked_regions, standing
 from mpp.core.errors import InputError
@@ -66,7 +66,7 @@ def review(path: Path, port: int = 0, browser: bool = True) -> None:
     if stem and not path.name.endswith(SUFFIX):
         raise InputError(f"{path.name} is no {SUFFIX} file. Give the folder that mpp detect wrote.")
     with Review(folder) as opened, Server(application(opened), port) as server:
-        server.announce(f"#{quote(stem, errors='replace')}" if stem else "", browser)
+        server.announce(f"#{quote(as_text(stem))}" if stem else "", browser)
         log.info("Each change is saved at once. To stop, press Finish on the page or Ctrl-C here.")
         with suppress(KeyboardInterrupt):
             wait_for(opened.finished)
@@ -123,13 +123,14 @@ def state(_: Review, document: Document, question: Question) -> dict[str, Any]:
     area = shapely.box(*(question.view if is_large(result) else result.origin.window))
     adjustment = doubts.adjustment(result, area)
     return standing(result.origin, made) | {
-        "version": f"{result.run.get('request')} {len(result.ids)} {hash(tuple(keys))}",
+        "search": (search := str(result.run.get("request"))),
+        "version": f"{search} {len(result.ids)} {hash(tuple(keys))}",
         "frame": outlines.frame(result),
         "start": _first_view(result),
         "count": len(result),
         "interval": result.count_interval,
         "steps": keys,
-        "regions": outlines.packed(*[np.zeros(len(checked), int)] * 2, checked),
+        "regions": outlines.packed(checked),
         "adjustment": adjustment,
         "adjustable": len(meeting(result.shapes.objects.rows[:, [0, 1, 0, 1]], area.bounds))
         - adjustment,
@@ -144,7 +145,8 @@ def state(_: Review, document: Document, question: Question) -> dict[str, Any]:
 def picture(_: Review, document: Document, question: Question) -> dict[str, Any] | None:
     result, tiles = document.result, document.aids.tiles
     x, y = np.reshape(_first_view(result), (2, 2)).mean(axis=0)
-    return tiles and tiles.description(question.channel, x, y, result.shapes.objects.rows[:, :2])
+    centres = result.shapes.objects.rows[:, :2]
+    return tiles.description(question.channel, x, y, centres) if tiles else None
 
 
 def objects(review: Review, document: Document, question: Question) -> dict[str, Any]:
@@ -175,9 +177,8 @@ def doubtful(_: Review, document: Document, question: Question) -> dict[str, Any
         shapes = document.aids.misses.within(result, area_of(result, question.view))[:MOST_DOUBTS]
     else:
         shapes = doubts.least_sure(result, MOST_DOUBTS)
-    nothing = np.zeros(len(shapes), int)
     centres = shapes.objects.rows[:, :2].tolist()
-    return outlines.packed(nothing, nothing, shapes.polygons()) | {"centres": centres}
+    return outlines.packed(shapes.polygons()) | {"centres": centres}
 
 
 def edit(review: Review, document: Document, question: Question) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,15 @@ from mpp.maps.preparation import Estimates, estimates_of
 from mpp.model.model import Model
 from mpp.model.model_file import load_model
 from mpp.result.result import Result
+from mpp.runs.edit_files import MODELS
 from mpp.runs.folder import Folder
 from mpp.runs.job import Job, Subject, workers_for
 
-MODELS = "models"
 ESTIMATED_ON = 3  # Images, whose typical size all share, as in a batch.
+WITHOUT_TORCH = (
+    "Only a few numbers can be learned. To learn the look of your objects, run "
+    "pip install '.[learn]' in mpp's folder, and start mpp review again."
+)
 
 
 class Teaching:
@@ -36,6 +41,8 @@ class Teaching:
     def __init__(self, folder: Folder, save_edits: Callable[[], None]) -> None:
         self._folder, self._save_edits = folder, save_edits
         self._status: dict[str, Any] = {"phase": "idle"}
+        if not all(map(find_spec, ("torch", "onnx"))):
+            self._status["advice"] = WITHOUT_TORCH
         self._starting, self._cancelled = threading.Lock(), threading.Event()
         self._thread: threading.Thread | None = None
         self._learned: tuple[Path, Model, Estimates] | None = None

@@ -97,7 +97,7 @@ def _shrunk(bands: np.ndarray, factor: int) -> np.ndarray:
     """The means of the valid pixels in squares."""
 
     def means(values: np.ndarray) -> np.ndarray:
-        return np.stack([PIL.Image.fromarray(band).reduce(factor) for band in values])
+        return np.array([PIL.Image.fromarray(band).reduce(factor) for band in values])
 
     if not (missing := np.isnan(bands[:1])).any():
         return means(bands)

@@ -1,6 +1,7 @@
 """A look that mpp has not seen, and no labels: detect, correct, learn, and apply to the rest."""
 
 import re
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def errors(result, colonies):
 @pytest.fixture
 def page(chromium, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mpp.learning.teaching.STEPS", 50)  # Enough for so plain a lesson.
     Path("all").mkdir()
     for name, (picture, *_) in DISHES.items():
         PIL.Image.fromarray(picture).save(f"all/{name}.png")
@@ -78,9 +80,14 @@ def test_corrections_teach_a_model_that_counts_the_other_dishes(page):
     )
     kept = mpp.load("mpp-results/a.mpp.json").geometries()
     assert sorted(shapely.to_wkb(kept)) == sorted(shapely.to_wkb(corrected))
-    assert len(applied.pin(144, 8)) == len(applied) + 1  # Its weights are found.
+    page.get_by_role("link", name="a.png").click()
+    page.locator("#undo").click()
+    expect(page.locator("#badges")).not_to_contain_text("Checked")
 
     with page.expect_download() as download:
         page.get_by_role("link", name="Save the model").click()
     zipfile.ZipFile(download.value.path()).extractall("colleague")
     assert errors(mpp.detect("all/c.png", "colleague/learned-1.toml"), DISHES["c"][1]) <= 2
+    shutil.copytree("mpp-results", "moved")
+    shutil.rmtree("mpp-results/models")
+    assert "typical" not in folders.command("edit moved/c.mpp.json --pin 144,8").output

@@ -42,7 +42,8 @@ async function startTour(missed) {
   const found = await waiting("Looking for doubts…", ask("doubtful", { missed }));
   if (page.image !== image) return;
   const { objects } = new Outlines(found);
-  if (!objects.length) return toast(missed ? "mpp suspects no other object here." : "You have decided on every object.");
+  if (!objects.length)
+    return toast(missed ? "mpp suspects no other object here." : "You have decided on every object.");
   tour = { missed, objects, centres: found.centres, at: -1, home: tour?.home ?? viewer.view };
   step(1);
   viewer.canvas.focus();
@@ -52,9 +53,10 @@ function step(by) {
   if (!tour) return;
   tour.at = Math.max(tour.at + by, 0);
   const object = tour.objects[tour.at];
-  if (!object) return endTour(true), toast("That was the last one.");
+  if (!object) return (endTour(true), toast("That was the last one."));
   viewer.visit(object);
-  $("tour-place").textContent = `${tour.missed ? "Perhaps missed" : "Least sure"} · ${tour.at + 1} of ${tour.objects.length}`;
+  $("tour-place").textContent =
+    `${tour.missed ? "Perhaps missed" : "Least sure"} · ${tour.at + 1} of ${tour.objects.length}`;
   $("tour").hidden = false;
 }
 
@@ -80,7 +82,7 @@ $("slider").oninput = async () => {
   if (sliding) return;
   sliding = true;
   try {
-    for (let sent; sent !== $("slider").valueAsNumber; ) {
+    for (let sent; sent !== $("slider").valueAsNumber;) {
       await change("adjust", { value: (sent = $("slider").valueAsNumber) });
     }
   } finally {
@@ -94,7 +96,8 @@ function showSlider() {
   if (!page.state) return;
   const { adjustment, adjustable } = page.state;
   const words = adjustment ? `${Math.abs(adjustment)} ${adjustment > 0 ? "more" : "fewer"}` : "as found";
-  $("adjustment").textContent = $("slider").ariaValueText = words + (page.state.large ? ", in this view" : "");
+  $("adjustment").textContent = $("slider").ariaValueText =
+    words + (page.state.large ? ", in this view" : "");
   if (sliding || $("slider").matches(":active")) return;
   const reach = Math.max(LEAST_REACH, Math.ceil(adjustable / 2), Math.abs(adjustment));
   Object.assign($("slider"), { min: -reach, max: reach, value: adjustment });

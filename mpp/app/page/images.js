@@ -14,16 +14,20 @@ export function badgesOf({ error, doubtful, checked, partly, corrections }) {
     (checked || partly) && ["checked", checked ? "Checked" : "Part checked"],
     corrections && ["edited", counted(corrections, "edit")],
   ];
-  return badges.filter(Boolean).map(([kind, words]) => element("span", { className: `badge ${kind}` }, words));
+  return badges
+    .filter(Boolean)
+    .map(([kind, words]) => element("span", { className: `badge ${kind}` }, words));
 }
 
 function fill(image) {
   const place = element("span", { className: "place" }, image.folder);
-  links.get(image.stem).replaceChildren(
-    element("span", { className: "name" }, titleOf(image)),
-    element("span", { className: "count" }, image.error ? "" : image.count.toLocaleString("en")),
-    element("span", { className: "notes" }, ...badgesOf(image), place),
-  );
+  links
+    .get(image.stem)
+    .replaceChildren(
+      element("span", { className: "name" }, titleOf(image)),
+      element("span", { className: "count" }, image.error ? "" : image.count.toLocaleString("en")),
+      element("span", { className: "notes" }, ...badgesOf(image), place),
+    );
 }
 
 // An image keeps its place while the tab is open, or it would jump away when it is checked.
@@ -32,15 +36,19 @@ export async function loadImages() {
   const known = new Map(page.images.map((image, place) => [image.stem, { image, place }]));
   const placeOf = ({ stem }) => known.get(stem)?.place ?? known.size;
   page.images = images.sort((a, b) => placeOf(a) - placeOf(b));
-  page.images = images.map((image) => (image.stem === page.image?.stem ? Object.assign(page.image, image) : image));
+  page.images = images.map((image) =>
+    image.stem === page.image?.stem ? Object.assign(page.image, image) : image,
+  );
   $("folder").textContent = folder;
   document.title = `${folder} · mpp review`;
   for (const image of page.images) {
-    if (!links.has(image.stem)) links.set(image.stem, element("a", { href: `#${encodeURIComponent(image.stem.toWellFormed())}` }));
+    if (!links.has(image.stem))
+      links.set(image.stem, element("a", { href: `#${encodeURIComponent(image.stem)}` }));
     fill(image);
   }
   const listed = page.images.map(({ stem }) => links.get(stem));
-  if (listed.some((link, k) => $("list").children[k] !== link) || listed.length < known.size) $("list").replaceChildren(...listed);
+  if (listed.some((link, k) => $("list").children[k] !== link) || listed.length < known.size)
+    $("list").replaceChildren(...listed);
   tell("images");
 }
 
@@ -55,7 +63,8 @@ function go(image) {
 }
 
 export function route() {
-  const named = page.images.find(({ stem }) => links.get(stem).hash === location.hash || stem === decodeURIComponent(location.hash.slice(1)));
+  const wanted = new URLSearchParams(`stem=${location.hash.slice(1)}`).get("stem");
+  const named = page.images.find(({ stem }) => stem === wanted);
   const image = named ?? page.images.find(({ error }) => !error) ?? page.images[0];
   for (const [stem, link] of links) link.ariaCurrent = stem === image.stem ? "page" : null;
   links.get(image.stem).scrollIntoView({ block: "nearest" });
@@ -68,7 +77,11 @@ function neighbour(by) {
 }
 
 function plane(number) {
-  go(page.images.find((i) => i.name === page.image.name && i.folder === page.image.folder && i.plane === number));
+  go(
+    page.images.find(
+      (i) => i.name === page.image.name && i.folder === page.image.folder && i.plane === number,
+    ),
+  );
 }
 
 $("list").onclick = () => slide();
@@ -78,7 +91,8 @@ $("plane-down").onclick = () => plane(page.image.plane - 1);
 $("plane-up").onclick = () => plane(page.image.plane + 1);
 $("plane").oninput = () => plane($("plane").valueAsNumber);
 $("filter").oninput = () => {
-  for (const link of links.values()) link.hidden = !link.textContent.toLowerCase().includes($("filter").value.toLowerCase());
+  for (const link of links.values())
+    link.hidden = !link.textContent.toLowerCase().includes($("filter").value.toLowerCase());
 };
 addEventListener("hashchange", route);
 addEventListener("focus", () => page.image && loadImages());

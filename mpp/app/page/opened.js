@@ -7,7 +7,7 @@ const POLL_MS = 1500;
 const MARGIN = 0.25; // Outlines are fetched so far beyond the view, so that a pan finds them.
 
 export const look = { channel: "", limits: null };
-const ownSteps = new Map(); // By stem: those there when this tab opened it, and those made here.
+const ownSteps = new Map(); // By stem: those there when this tab first saw its search, and those made here.
 let queue = Promise.resolve();
 let pending = 0;
 let turn = 0; // An answer about the outlines is dropped if a later question has been sent.
@@ -24,7 +24,6 @@ export async function open(image) {
   if (!picture?.channels.includes(look.channel)) look.channel = "";
   const state = await waiting("Opening…", ask("state"));
   if (page.image !== image) return;
-  if (!ownSteps.has(image.stem)) ownSteps.set(image.stem, new Set(state.steps));
   viewer.open(state.frame, sameStack ? null : state.start);
   take(state);
   await Promise.all([loadOutlines(), loadPicture(sameStack)]);
@@ -49,7 +48,9 @@ export function showPicture() {
   if (!page.picture) return;
   const [low, high] = look.limits;
   const query = { stem: page.image.stem, channel: look.channel, low, high };
-  viewer.set({ backdrop: new Tiles(page.picture, page.state.frame.window, query, () => viewer.redraw(), viewer.backdrop) });
+  viewer.set({
+    backdrop: new Tiles(page.picture, page.state.frame.window, query, () => viewer.redraw(), viewer.backdrop),
+  });
 }
 
 function wider([left, top, right, bottom]) {
@@ -76,6 +77,9 @@ export async function loadOutlines() {
 function take(state) {
   const { count, corrections, checked, partly } = state;
   page.state = state;
+  if (ownSteps.get(page.image.stem)?.search !== state.search) {
+    ownSteps.set(page.image.stem, Object.assign(new Set(state.steps), { search: state.search }));
+  }
   Object.assign(page.image, { count, corrections, checked, partly });
   viewer.set({ regions: new Outlines(state.regions) });
   tell("state");
@@ -90,12 +94,18 @@ export function change(action, more = {}) {
     const [own, before] = [ownSteps.get(image.stem), page.image === image ? page.state?.steps : null];
     if (action === "undo") {
       if (!before?.length) throw new Refusal("There is nothing to undo in this image.");
-      if (!own.has(before.at(-1))) throw new Refusal("The last change was made elsewhere, so it is not undone from here.");
+      if (!own.has(before.at(-1)))
+        throw new Refusal("The last change was made elsewhere, so it is not undone from here.");
       more = { value: before.at(-1) };
     }
     const [asked, view] = [++turn, wider(viewer.view)];
     const gesture = { action, ...more };
-    const { objects, made, ...state } = await ask("edit", { stem: image.stem, view: seen, around: view, gesture });
+    const { objects, made, ...state } = await ask("edit", {
+      stem: image.stem,
+      view: seen,
+      around: view,
+      gesture,
+    });
     if (action !== "undo" && made) own.add(state.steps.at(-1));
     if (page.image !== image) return;
     toast("");

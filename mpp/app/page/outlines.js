@@ -9,7 +9,12 @@ export class Outlines {
   constructor({ ids = [], kinds, owners = [], corners, unit, steps, dots = [] } = {}) {
     this.dots = dots;
     this.objects = ids.map((id, k) => {
-      return { id, kind: KINDS[kinds[k]], path: new Path2D(), box: [Infinity, Infinity, -Infinity, -Infinity] };
+      return {
+        id,
+        kind: KINDS[kinds[k]],
+        path: new Path2D(),
+        box: [Infinity, Infinity, -Infinity, -Infinity],
+      };
     });
     let [x, y, next] = [0, 0, 0];
     owners.forEach((owner, ring) => {
@@ -28,7 +33,9 @@ export class Outlines {
   }
 
   meeting([left, top, right, bottom]) {
-    return this.objects.filter(({ box }) => box[0] <= right && box[2] >= left && box[1] <= bottom && box[3] >= top);
+    return this.objects.filter(
+      ({ box }) => box[0] <= right && box[2] >= left && box[1] <= bottom && box[3] >= top,
+    );
   }
 
   // The smallest object that holds the point.
@@ -56,7 +63,8 @@ export class Outlines {
     }
     pen.fillStyle = colour("found");
     const side = 1.5 / scale;
-    for (let k = 0; k < this.dots.length; k += 2) pen.fillRect(this.dots[k] - side / 2, this.dots[k + 1] - side / 2, side, side);
+    for (let k = 0; k < this.dots.length; k += 2)
+      pen.fillRect(this.dots[k] - side / 2, this.dots[k + 1] - side / 2, side, side);
     return objects.length + this.dots.length / 10;
   }
 }

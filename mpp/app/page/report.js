@@ -21,10 +21,15 @@ async function look(place) {
     pen.imageSmoothingEnabled = scale * (right - left) < 3 * picture.naturalWidth;
     pen.drawImage(picture, left, top, right - left, bottom - top);
   };
-  $("closer-title").textContent = `${card.querySelector(".name").textContent}: ${card.querySelector("figcaption b").textContent}`;
+  $("closer-title").textContent =
+    `${card.querySelector(".name").textContent}: ${card.querySelector("figcaption b").textContent}`;
   if (!$("closer").open) $("closer").showModal();
   viewer.open(frame, frame.window);
-  viewer.set({ backdrop: picture && { draw }, outlines: new Outlines(outlines), showsOutlines: $("outlines").checked });
+  viewer.set({
+    backdrop: picture && { draw },
+    outlines: new Outlines(outlines),
+    showsOutlines: $("outlines").checked,
+  });
   viewer.factsOf = async ({ id }) => {
     const row = facts.id.indexOf(`${id}`);
     return Object.entries(facts).map(([label, texts]) => [label, texts[row]]);
@@ -48,7 +53,8 @@ $("next-unsure").onclick = () => {
   viewer.visit(unsure.at(-1));
   viewer.point(viewer.middle, 1);
 };
-for (const button of document.querySelectorAll("[data-zoom]")) button.onclick = () => viewer.takes({ key: button.dataset.zoom });
+for (const button of document.querySelectorAll("[data-zoom]"))
+  button.onclick = () => viewer.takes({ key: button.dataset.zoom });
 $("closer").onkeydown = (event) => {
   if (event.ctrlKey || event.metaKey) return;
   const buttons = [...document.querySelectorAll("[aria-keyshortcuts]:not([hidden])")];
@@ -63,9 +69,11 @@ for (const [column, heading] of headings.entries()) {
     const way = heading.ariaSort === "ascending" ? -1 : 1;
     const key = (row) => ({ unit: "", value: "", ...row.cells[column]?.dataset });
     const rising = (a, b) => (column ? a - b : a.localeCompare(b, "en", { numeric: true }));
-    const order = (a, b) => !a.value - !b.value || a.unit.localeCompare(b.unit) || way * rising(a.value, b.value);
+    const order = (a, b) =>
+      !a.value - !b.value || a.unit.localeCompare(b.unit) || way * rising(a.value, b.value);
     body.append(...[...body.rows].sort((a, b) => order(key(a), key(b))));
-    for (const each of headings) each.ariaSort = each !== heading ? null : way > 0 ? "ascending" : "descending";
+    for (const each of headings)
+      each.ariaSort = each !== heading ? null : way > 0 ? "ascending" : "descending";
   };
   heading.append(element("button", { onclick: sort }, ...heading.childNodes));
 }

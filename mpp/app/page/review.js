@@ -21,7 +21,8 @@ function showHeading() {
   $("failure-words").textContent = failed ? image.error : "";
   $("stage").classList.toggle("empty", !state);
   const problem = !failed && (state?.problem ? `Outlines alone. ${state.problem}` : image.error);
-  const doubt = image.doubtful && !image.checked && "mpp is unsure of this image, so its count may be far off.";
+  const doubt =
+    image.doubtful && !image.checked && "mpp is unsure of this image, so its count may be far off.";
   $("notice").textContent = problem || doubt || "";
   $("planes").hidden = !(image.planes > 1);
   $("plane-words").textContent = `Plane ${image.plane} of ${image.planes}`;
@@ -32,7 +33,9 @@ page.addEventListener("state", showHeading);
 
 function showContrast() {
   for (const [k, name] of ["black", "white"].entries()) {
-    $(`${name}-value`).textContent = Number(look.limits[k].toPrecision(4)).toLocaleString("en", { maximumSignificantDigits: 4 });
+    $(`${name}-value`).textContent = Number(look.limits[k].toPrecision(4)).toLocaleString("en", {
+      maximumSignificantDigits: 4,
+    });
   }
 }
 
@@ -66,7 +69,8 @@ $("outlines").onclick = () => {
   viewer.set({ showsOutlines: !viewer.showsOutlines });
   $("outlines").ariaPressed = viewer.showsOutlines;
 };
-for (const button of document.querySelectorAll("[data-zoom]")) button.onclick = () => viewer.takes({ key: button.dataset.zoom });
+for (const button of document.querySelectorAll("[data-zoom]"))
+  button.onclick = () => viewer.takes({ key: button.dataset.zoom });
 for (const button of document.querySelectorAll("[data-sheet-of]")) {
   button.onclick = () => slide(button.ariaExpanded === "true" ? "" : button.dataset.sheetOf);
 }
@@ -87,7 +91,9 @@ addEventListener("keydown", (event) => {
   const command = (event.ctrlKey || event.metaKey) && !event.altKey; // With Alt, it types a bracket.
   const shift = event.shiftKey && /^[a-z]$/i.test(event.key);
   const key = `${command ? "control+" : ""}${shift ? "shift+" : ""}${event.key.toLowerCase()}`;
-  const named = [...document.querySelectorAll("[aria-keyshortcuts]")].filter((each) => !each.closest("[hidden]"));
+  const named = [...document.querySelectorAll("[aria-keyshortcuts]")].filter(
+    (each) => !each.closest("[hidden]"),
+  );
   const button = named.find((each) => each.ariaKeyShortcuts.toLowerCase() === key);
   if (key === "b" && !$("compare").hidden) $(page.after ? "before" : "after").click();
   else if (button) button.click();

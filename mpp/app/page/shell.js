@@ -21,7 +21,9 @@ export async function ask(path, question = {}) {
   $("offline").hidden = !gone;
   if (gone) throw new Refusal("");
   if (response.ok) return response.json();
-  throw new Refusal(response.status < 500 ? (await response.json()).error : "mpp has failed. The terminal says how.");
+  throw new Refusal(
+    response.status < 500 ? (await response.json()).error : "mpp has failed. The terminal says how.",
+  );
 }
 
 let fading = 0;
@@ -41,7 +43,8 @@ addEventListener("unhandledrejection", (event) => {
 const waits = new Set();
 export async function waiting(words, work) {
   const wait = { words };
-  const show = () => Object.assign($("busy"), { hidden: !waits.size, textContent: [...waits].at(-1)?.words ?? "" });
+  const show = () =>
+    Object.assign($("busy"), { hidden: !waits.size, textContent: [...waits].at(-1)?.words ?? "" });
   waits.add(wait);
   show();
   try {

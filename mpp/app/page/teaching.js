@@ -31,8 +31,13 @@ function show() {
   $("lessons").textContent = taught
     ? `From ${counted(sum("corrections"), "edit")}${checked ? ` and ${counted(checked, "checked image")}.` : ". A checked view would help."}`
     : "Correct and check an image first. mpp then learns what your objects look like.";
-  Object.assign($("learn"), { hidden: working, disabled: !taught, textContent: done ? "Learn again" : "Learn" });
+  Object.assign($("learn"), {
+    hidden: working,
+    disabled: !taught,
+    textContent: done ? "Learn again" : "Learn",
+  });
   $("learn").classList.toggle("primary", !comparable());
+  $("advice").textContent = status.advice ?? "";
   $("work").hidden = !working;
   $("work-words").textContent = AT_WORK[phase] ?? "";
   $("progress").value = share ?? 0;
@@ -49,11 +54,13 @@ function show() {
   $("verdict").textContent = !improved
     ? "No clear gain, so the model stays as it was. Check more, and learn again."
     : phase === "applied"
-      ? `Applied to ${counted(status.applied, "image")}. Your corrections were kept.`
-      : "Errors on labels that were held back from learning.";
-  $("summary").textContent = status.summary + (improved ? `\n\nSaved as ${status.model}` : "");
+      ? `Applied to ${counted(status.applied, "image")}. Every edit was kept.`
+      : "Tried on labels that it did not learn from.";
+  $("summary").textContent = status.summary;
+  $("model-file").textContent = improved ? `Saved as ${status.model}` : "";
   $("apply").hidden = !comparable();
-  $("apply").textContent = `Apply to ${counted(page.images.filter((image) => "count" in image).length, "image")}`;
+  $("apply").textContent =
+    `Apply to ${counted(page.images.filter((image) => "count" in image).length, "image")}`;
   $("save-model").hidden = !improved;
 }
 

@@ -54,7 +54,8 @@ export class Tiles {
     const [left, top, right, bottom] = inside.map(Math.floor);
     const tiles = [];
     for (let row = top; row <= bottom; row++) {
-      for (let column = left; column <= right; column++) tiles.push({ key: `${[level, column, row]}`, level, column, row });
+      for (let column = left; column <= right; column++)
+        tiles.push({ key: `${[level, column, row]}`, level, column, row });
     }
     const far = ({ column, row }) => Math.hypot(2 * column - left - right, 2 * row - top - bottom);
     return tiles.sort((a, b) => far(a) - far(b));

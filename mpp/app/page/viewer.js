@@ -73,7 +73,7 @@ export class Viewer extends EventTarget {
 
   set(parts) {
     Object.assign(this, parts);
-    if ("outlines" in parts) (this.#layer.map = null), this.point(null);
+    if ("outlines" in parts) ((this.#layer.map = null), this.point(null));
     this.redraw();
   }
 
@@ -113,7 +113,12 @@ export class Viewer extends EventTarget {
 
   // Whether the key is one of those that work wherever the focus is.
   takes({ key }) {
-    const act = { "+": () => this.zoom(1.5), "=": () => this.zoom(1.5), "-": () => this.zoom(1 / 1.5), 0: () => this.fit() }[key];
+    const act = {
+      "+": () => this.zoom(1.5),
+      "=": () => this.zoom(1.5),
+      "-": () => this.zoom(1 / 1.5),
+      0: () => this.fit(),
+    }[key];
     if (this.#frame) act?.();
     return Boolean(act);
   }
@@ -129,7 +134,9 @@ export class Viewer extends EventTarget {
     this.redraw();
     const facts = object ? await this.factsOf(object) : [];
     if (object !== this.#hovered || !facts.length) return;
-    this.facts.replaceChildren(...facts.flatMap(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]));
+    this.facts.replaceChildren(
+      ...facts.flatMap(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]),
+    );
     this.facts.hidden = false;
     const beside = (at, size, room) => `${Math.max(at + 24 + size < room ? at + 24 : at - 24 - size, 4)}px`;
     this.facts.style.left = beside(spot[0], this.facts.offsetWidth, this.canvas.clientWidth);
@@ -182,7 +189,10 @@ export class Viewer extends EventTarget {
     pen.setTransform(map);
     pen.lineJoin = pen.lineCap = "round";
     const trace = (path, style, thickness) => {
-      for (const [strokeStyle, more] of [["#000a", 2], [style, 0]]) {
+      for (const [strokeStyle, more] of [
+        ["#000a", 2],
+        [style, 0],
+      ]) {
         Object.assign(pen, { strokeStyle, lineWidth: (thickness + more) / scale }).stroke(path);
       }
     };
@@ -192,7 +202,8 @@ export class Viewer extends EventTarget {
     }
     if (this.stroke.length) trace(new Path2D(`M${this.stroke[0]}L${this.stroke.join(" ")}`), "white", 2);
     const { ruler } = this.#frame;
-    const [pixels, words] = ruler.find(([size]) => size * scale < Math.min(this.middle[0] / 2, 160)) ?? ruler.at(-1);
+    const [pixels, words] =
+      ruler.find(([size]) => size * scale < Math.min(this.middle[0] / 2, 160)) ?? ruler.at(-1);
     this.bar.textContent = words;
     this.bar.style.setProperty("--length", `${pixels * scale}px`);
     this.emit("draw");
