@@ -3,7 +3,7 @@
     python benchmarks/views.py [--side 20000]
 
 Each result is a detection of 1,000 x 1,000 pixels, repeated to fill its image. Beside each time
-stands the CPU time of mpp's own process, which does not depend on what else the machine does.
+stands the CPU time of mpp and of the browser, which depends less on what else the machine does.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import tifffile
 
 import mpp
@@ -26,7 +27,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import browser
 import scenes
 
-SIDE, PITCH, CLICKS = 1000, 45, 15
+SIDE, PITCH, CLICKS = 1000, 45, 9
 CENTRES = scenes.lattice((SIDE, SIDE), PITCH, 5)
 PICTURE = scenes.discs(CENTRES, (SIDE, SIDE), background=20, value=200, dtype=np.uint8)
 
@@ -56,27 +57,38 @@ def repeated(small: mpp.Result, times: int, path: Path) -> mpp.Result:
     return mpp.Result.found(mpp.open_image(path), shapes, model=small.model, run=small.run)
 
 
+def clocks() -> np.ndarray:
+    """Seconds on the wall, of this process and of the browser's."""
+    children = (each for each in psutil.Process().children(True) if "chrom" in each.name())
+    used = sum(sum(child.cpu_times()[:2]) for child in children)
+    return np.array([time.perf_counter(), time.process_time(), used])
+
+
 @contextmanager
 def timed(name: str) -> Iterator[None]:
-    wall, cpu = time.perf_counter(), time.process_time()
+    start = clocks()
     yield
-    print(f"{name}: {time.perf_counter() - wall:.2f} s (CPU {time.process_time() - cpu:.2f} s)")
+    print("{}: {:.2f} s (CPU {:.2f} + {:.2f})".format(name, *clocks() - start))
 
 
 def time_clicks(page: Any, name: str, spots: np.ndarray) -> None:
+    """Each once the last is saved."""
     page.get_by_role("button", name=name, exact=True).click()
     times, used = [], []
     for spot in spots:
-        place = browser.on_screen(page, *spot)
+        page.mouse.move(*browser.on_screen(page, *spot))
+        page.wait_for_timeout(300)
         browser.inside(page, TIME_A_CLICK)
-        cpu = time.process_time()
-        page.mouse.click(*place)
+        start = clocks()
+        page.mouse.down()
+        page.mouse.up()
         times.append(page.evaluate("clicked"))
-        used.append(1000 * (time.process_time() - cpu))
-        page.wait_for_timeout(700)
+        used.append(1000 * (clocks() - start))
+        page.get_by_text("Saved", exact=True).wait_for()
+    _, own, browsers = np.median(used, axis=0)
     print(
         f"  a click to {name.lower()}: median {np.median(times):.0f} ms, "
-        f"worst {max(times):.0f} ms (CPU {np.median(used):.0f} ms)"
+        f"worst {max(times):.0f} ms (CPU {own:.0f} + {browsers:.0f})"
     )
 
 
@@ -94,8 +106,9 @@ def time_page(chromium: Any, result: mpp.Result, folder: Path) -> None:
         spots = centres[np.argsort(np.hypot(*(centres - middle).T))[:CLICKS]]
         time_clicks(page, "Remove", spots)
         time_clicks(page, "Add", spots + PITCH / 2)  # On blank ground, so that a shape is fitted.
-        gaps = np.diff(browser.inside(page, TIME_A_PAN))
-        print(f"  a frame of a pan: median {np.median(gaps):.0f} ms, worst {gaps.max():.0f} ms")
+        with timed("  a pan of 240 frames"):
+            gaps = np.diff(browser.inside(page, TIME_A_PAN))
+        print(f"  a frame: median {np.median(gaps):.0f} ms, worst {gaps.max():.0f} ms")
         with timed("  the whole image"):
             browser.inside(page, "viewer.fit()")
             page.wait_for_timeout(50)

@@ -235,3 +235,17 @@ def test_outlines_are_shown_and_removed_when_the_image_has_gone(chromium, folder
         expect(page.locator("#notice")).to_contain_text("Outlines alone")
         page.mouse.click(*on_screen(page, *scenes.SIX[0]), button="right")
         counts(page, 4)
+
+
+def test_a_crowd_that_is_redrawn_in_part_looks_as_if_redrawn_whole(chromium, tmp_path):
+    spots = scenes.lattice((200, 300), 10)
+    image = samples.tiff(tmp_path / "crowd.tif", scenes.discs(spots, diameter=9))
+    Folder(tmp_path / "out").put("crowd", samples.result_of(samples.discs_at(spots, 5), image))
+    with browser.served(tmp_path / "out") as address, browser.tab(chromium, address) as page:
+        before = browser.pixels(ready(page).locator("canvas")).astype(int)
+        page.mouse.click(*on_screen(page, *spots[315]), button="right")
+        counts(page, len(spots) - 1)
+        patched = browser.pixels(page.locator("canvas")).astype(int)
+        page.keyboard.press("0")
+        whole = browser.pixels(page.locator("canvas"))
+    assert (abs(patched - whole) > 60).sum() < 10 < (abs(patched - before) > 60).sum() / 10

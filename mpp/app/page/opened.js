@@ -4,7 +4,7 @@ import { $, Refusal, ask, page, tell, toast, viewer, waiting } from "./shell.js"
 import { Tiles } from "./tiles.js";
 
 const POLL_MS = 1500;
-const MARGIN = 0.25; // Outlines are fetched so far beyond the view, so that a pan finds them.
+const MARGIN = 0.15; // Outlines are fetched so far beyond the view, so that a pan finds them.
 
 export const look = { channel: "", limits: null };
 const ownSteps = new Map(); // By stem: those there when this tab first saw its search, and those made here.

@@ -1,9 +1,8 @@
 // An image with outlines that can be panned and zoomed. The review page and the report share it.
-import { Outlines, colour } from "./outlines.js";
+import { Layer, Outlines, colour } from "./outlines.js";
 import { steer } from "./steering.js";
 
 const SETTLE_MS = 120;
-const LIVE_OUTLINES = 300; // More are drawn once, and that drawing is moved until the view settles.
 const MOST_ZOOM = 64; // Screen pixels for one of the image, unless all of it needs more.
 
 export function element(tag, properties = {}, ...children) {
@@ -23,7 +22,7 @@ export class Viewer extends EventTarget {
   factsOf = async () => []; // Pairs of a label and a text, for an object.
   #frame = null;
   #centre = [0, 0];
-  #layer = { canvas: element("canvas"), load: 0 };
+  #layer = new Layer();
   #hovered = null;
   #drawing = 0;
   #settling = 0;
@@ -73,7 +72,7 @@ export class Viewer extends EventTarget {
 
   set(parts) {
     Object.assign(this, parts);
-    if ("outlines" in parts) ((this.#layer.map = null), this.point(null));
+    if ("outlines" in parts) this.point(null);
     this.redraw();
   }
 
@@ -85,7 +84,7 @@ export class Viewer extends EventTarget {
   fit(box = this.#frame.window) {
     this.#centre = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
     this.scale = this.#allowed(this.#scaleFor(box));
-    this.#layer.map = null;
+    this.#layer = new Layer();
     this.#moved(box.every((side, k) => side === this.#frame.window[k]));
   }
 
@@ -185,7 +184,7 @@ export class Viewer extends EventTarget {
     pen.fillStyle = colour("blank");
     pen.fillRect(left, top, right - left, bottom - top);
     this.backdrop?.draw(pen, this.view, scale);
-    if (this.showsOutlines) this.#drawOutlines(map);
+    if (this.showsOutlines) this.#layer.drawOn(pen, this.outlines, map, this.view, scale, this.#settling);
     pen.setTransform(map);
     pen.lineJoin = pen.lineCap = "round";
     const trace = (path, style, thickness) => {
@@ -207,19 +206,5 @@ export class Viewer extends EventTarget {
     this.bar.textContent = words;
     this.bar.style.setProperty("--length", `${pixels * scale}px`);
     this.emit("draw");
-  }
-
-  #drawOutlines(map) {
-    const layer = this.#layer;
-    const { width, height } = this.canvas;
-    const waits = this.#settling && layer.load > LIVE_OUTLINES;
-    if (!layer.map || (!waits && (`${layer.map}` !== `${map}` || layer.canvas.height !== height))) {
-      const pen = Object.assign(layer.canvas, { width, height }).getContext("2d");
-      pen.setTransform((layer.map = map));
-      layer.load = this.outlines.draw(pen, this.view, this.scale);
-    }
-    this.pen.imageSmoothingEnabled = false;
-    this.pen.setTransform(map.multiply(layer.map.inverse()));
-    this.pen.drawImage(layer.canvas, 0, 0);
   }
 }
