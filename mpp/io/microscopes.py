@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, fromstring
 from tifffile import RESUNIT
 
 from mpp.io.scale import Scale
+from mpp.io.spacing import Spacing, stated
 from mpp.io.units import METRES, unit_named
 
 # Coarser than this, dots per inch tell how to print a picture and not what it shows.
@@ -21,9 +22,26 @@ GATAN_UNITS, GATAN_SIZES = (65003, 65004), (65009, 65010)
 def scale(page: Any, pixels: Element | None) -> Scale:
     """The first pixel size that the file states, looking in the most specific place first."""
     found = _fei(page) or _zeiss(page) or _ome(pixels) or _imagej(page)
-    for stated in (_lsm, _aperio, _gatan, _metamorph, _olympus, _resolution):
-        found = found or stated(page)
+    for look in (_lsm, _aperio, _gatan, _metamorph, _olympus, _resolution):
+        found = found or look(page)
     return found or Scale()
+
+
+def spacing(page: Any, pixels: Element | None) -> Spacing:
+    """From OME, ImageJ or Zeiss's LSM."""
+    lsm, imagej = page.parent.lsm_metadata or {}, page.parent.imagej_metadata or {}
+    ome = {} if pixels is None else pixels.attrib
+    return {
+        **stated((lsm.get("VoxelSizeZ"), "m"), (lsm.get("TimeIntervall"), "s")),
+        **stated(
+            (imagej.get("spacing"), imagej.get("zunit", imagej.get("unit"))),
+            (imagej.get("finterval"), imagej.get("tunit", "s")),
+        ),
+        **stated(
+            (ome.get("PhysicalSizeZ"), ome.get("PhysicalSizeZUnit", "um")),
+            (ome.get("TimeIncrement"), ome.get("TimeIncrementUnit", "s")),
+        ),
+    }
 
 
 def data_bar(page: Any) -> int | None:

@@ -6,7 +6,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -40,6 +40,7 @@ class Raster(ABC):
     channels     their names, without alpha; a channel that has none is called by its number
     stack        the axes along which planes lie and their lengths, slowest first: "Z" is depth,
                  "T" time, "Q" has no name, and any other letter tells places or views apart
+    spacing      the steps along "Z" and "T" that the file states
     title        what the file calls the series
     palette      red, green and blue (3, n) for each stored value, if the file has such a table
     black        the stored value of black, in a picture whose 0 is white
@@ -53,6 +54,7 @@ class Raster(ABC):
     files: tuple[Path, ...] = ()
     stack: tuple[tuple[str, int], ...] = ()
     scale: Scale = Scale()
+    spacing: Mapping[str, float] = {}
     title: str = ""
     palette: np.ndarray | None = None
     black: int | None = None

@@ -83,6 +83,7 @@ class TiffRaster(Raster):
             _orientation(key),
         )
         self.scale, self.data_bar = series.scale, microscopes.data_bar(key)
+        self.spacing = microscopes.spacing(key, series.pixels)
         self.calibration = microscopes.calibration(key)
         self._take_axes(series.alike)
         self.pages = _pages(series)

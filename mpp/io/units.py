@@ -18,6 +18,7 @@ METRES = {
     "km": 1e3,
 }
 PIXELS = "px"
+NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 _SPELLINGS = {
     "": PIXELS,
@@ -54,7 +55,7 @@ def unit_named(spelling: str) -> str | None:
 
 def parse_length(length: str | float) -> tuple[float, str]:
     """Split "8um" into (8.0, "um"). A bare number is in pixels, "px"."""
-    match = re.fullmatch(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(.*)", str(length))
+    match = re.fullmatch(rf"\s*([-+]?{NUMBER})(.*)", str(length))
     unit = unit_named(match[2]) if match else None
     if not match or not unit or not math.isfinite(float(match[1])):
         raise InputError(

@@ -25,7 +25,7 @@ class View(Raster):
 
     def __init__(self, raster: Raster) -> None:
         self.raster = raster
-        for name in ("height", "width", "channels", "files", "stack", "scale", "title"):
+        for name in ("height", "width", "channels", "files", "stack", "spacing", "scale", "title"):
             setattr(self, name, getattr(raster, name))
 
     @cached_property

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
@@ -32,6 +33,7 @@ class Origin(msgspec.Struct, frozen=True):
     parts     the image's other files, relative to the folder of `path`
     channels  the patterns of its channels' files, if each has its own
     title     what the file calls the series, if it has several
+    spacing   the steps between planes that the file states: "Z" in metres, "T" in seconds
     """
 
     name: str
@@ -53,6 +55,7 @@ class Origin(msgspec.Struct, frozen=True):
     channels: str | None = None
     axes: str | None = None
     title: str = ""
+    spacing: dict[str, Annotated[float, msgspec.Meta(gt=0)]] = {}
 
     @classmethod
     def of(cls, image: Image) -> "Origin":
@@ -76,6 +79,7 @@ class Origin(msgspec.Struct, frozen=True):
             channels=image.patterns,
             axes=image.axes,
             title=_printable(image.raster.title) if image.series else "",
+            spacing=dict(image.raster.spacing) if image.planes > 1 else {},
         )
 
     @classmethod

@@ -11,6 +11,7 @@ from ncempy.io.dm import fileDM
 from mpp.io.arrays import IndexedRaster
 from mpp.io.raster import Raster, cut_short, warn_once
 from mpp.io.scale import Scale
+from mpp.io.spacing import stated
 from mpp.io.units import METRES, unit_named
 
 # By DataType. The others hold complex numbers.
@@ -70,6 +71,7 @@ class DmRaster(IndexedRaster):
             raise cut_short(path)
         self.take_axes(axes[::-1] + "S" * (kind in COLOURS), self.whole().shape)
         self.scale = Scale.stated(x, y, "the DigitalMicrograph tags") or Scale()
+        self.spacing = stated(steps[0], steps[0]) if len(steps) == 1 else {}
 
     def whole(self) -> np.ndarray:
         pixels = np.memmap(self.files[0], self.dtype, "r", self.start, self.shape)

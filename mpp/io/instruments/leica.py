@@ -10,6 +10,7 @@ from liffile import LifFile
 
 from mpp.io.raster import RGB, Box, Pixels, Raster, check_size, cut_short, named, slices, warn_once
 from mpp.io.scale import Scale
+from mpp.io.spacing import stated
 
 DIMENSIONS = "Data/Image/ImageDescription/Dimensions/DimensionDescription"
 CHANNELS = "Data/Image/ImageDescription/Channels/ChannelDescription"
@@ -52,16 +53,14 @@ class LifRaster(Raster):
         for axis in others:
             if axis not in along:
                 check_size(self.name, 1, 1, 1, len(self.starts) * _length(axis))
-                steps = range(0, _length(axis) * _stride(axis), _stride(axis))
-                self.starts = [start + step for start in self.starts for step in steps]
+                jumps = range(0, _length(axis) * _stride(axis), _stride(axis))
+                self.starts = [start + jump for start in self.starts for jump in jumps]
         self.channels = named(_names(image.xml_element, channels), len(self.starts))
         if block.offset + block.size > path.stat().st_size:
             raise cut_short(path)
-        # A length runs from the centre of the first pixel to that of the last.
-        x, y = (
-            (abs(float(axis.attrib["Length"])) / (_length(axis) - 1), axis.get("Unit"))
-            for axis in (columns, rows)
-        )
+        x, y = _step(columns), _step(rows)
+        steps = {AXES.get(axis.attrib["DimID"]): _step(axis) for axis in along}
+        self.spacing = stated(*(steps.get(name, (0, "")) for name in "ZT"))
         self.scale = (Scale.stated(x, y, "the LIF metadata") or Scale()).in_unit("um")
 
     def read(self, plane: int, box: Box) -> Pixels:
@@ -80,6 +79,11 @@ def _dimensions(image: Any) -> list[Element]:
 
 def _length(axis: Element) -> int:
     return int(axis.attrib["NumberOfElements"])
+
+
+def _step(axis: Element) -> tuple[float, str]:
+    """A length runs from the centre of the first element to that of the last."""
+    return abs(float(axis.get("Length") or 0)) / (_length(axis) - 1), axis.get("Unit", "")
 
 
 def _stride(part: Element) -> int:

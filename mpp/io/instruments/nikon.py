@@ -2,12 +2,14 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from nd2 import ND2File
 
 from mpp.io.raster import Box, Pixels, Raster, check_block, cut_short, in_colour, named, slices
 from mpp.io.scale import Scale
+from mpp.io.spacing import stated
 
 
 def read(path: Path) -> list[Raster]:
@@ -40,6 +42,10 @@ class Nd2Raster(Raster):
                 check_block(path, math.prod(self.shape) * file.dtype.itemsize)
             if channels and all(channels[0].volume.axesCalibrated[:2]):
                 self.scale = Scale.of(*file.voxel_size()[:2], "um", "the ND2 metadata")
+            loops: dict[str, Any] = {loop.type: loop.parameters for loop in file.experiment}
+            self.spacing = stated(
+                (getattr(loops.get("ZStackLoop"), "stepUm", 0), "um"), (_period(loops), "ms")
+            )
 
     def read(self, plane: int, box: Box) -> Pixels:
         with ND2File(self.files[0]) as file:
@@ -49,3 +55,11 @@ class Nd2Raster(Raster):
             bands = np.moveaxis(frame[:, *slices(box), 2::-1], -1, 1).copy()
             del frame
         return bands.reshape(-1, *box[2:]), np.full(box[2:], taken)
+
+
+def _period(loops: dict[str, Any]) -> float:
+    """Of a run with one pace: as it was achieved, or else as it was set."""
+    phases = loops["NETimeLoop"].periods if "NETimeLoop" in loops else [loops.get("TimeLoop")]
+    if len(phases) != 1 or phases[0] is None:
+        return 0
+    return phases[0].periodDiff.avg or phases[0].periodMs

@@ -14,6 +14,7 @@ from mpp.core.errors import InputError
 from mpp.io.arrays import IndexedRaster
 from mpp.io.raster import RGB, Raster, check_block, checksum
 from mpp.io.scale import Scale
+from mpp.io.spacing import stated
 
 KINDS = {"channel": "C", "time": "T"}
 
@@ -54,8 +55,9 @@ class ZarrRaster(IndexedRaster):
         ]
         if factors := [step["scale"] for step in steps if "scale" in step]:
             sizes = np.prod(factors, axis=0)
-            x, y = ((sizes[k], axes[k].get("unit")) for k in map(letters.index, "XY"))
-            self.scale = Scale.stated(x, y, "the OME-Zarr metadata") or Scale()
+            sides = {a: (sizes[k], axes[k].get("unit")) for k, a in enumerate(letters)}
+            self.scale = Scale.stated(sides["X"], sides["Y"], "the OME-Zarr metadata") or Scale()
+            self.spacing = stated(*(sides.get(axis, (0, "")) for axis in "ZT"))
 
     def whole(self) -> Any:
         return self.array

@@ -10,8 +10,11 @@ from pylibCZIrw.czi import open_czi
 
 from mpp.io.raster import RGB, Box, Pixels, Raster, in_colour, named
 from mpp.io.scale import Scale
+from mpp.io.spacing import stated
 
 DIMENSIONS = "Metadata/Information/Image/Dimensions"
+DISTANCE = "Metadata/Scaling/Items/Distance[@Id='{}']/Value"
+INTERVAL = f"{DIMENSIONS}/T/Positions/Interval/Increment"
 STACK_AXES = "BVIRHTZ"  # Block, view, illumination, rotation, phase, time and depth.
 
 
@@ -38,7 +41,9 @@ class CziRaster(Raster):
         if unread := {kind for kind in kinds.values() if "Complex" in kind or "Bgra" in kind}:
             raise NotImplementedError(f"pixels of type {min(unread)}")
         self.channels = _names(metadata, {c: kinds[c] for c in self.steps["C"]})
-        self.scale = _scale(metadata)
+        x, y, z = ((metadata.findtext(DISTANCE.format(axis)), "m") for axis in "XYZ")
+        self.scale = (Scale.stated(x, y, "the CZI metadata") or Scale()).in_unit("um")
+        self.spacing = stated(z, (metadata.findtext(INTERVAL), "s"))
         about = metadata.find(f"{DIMENSIONS}/S/Scenes/Scene[@Index='{scene}']")
         self.title = "" if about is None else about.get("Name", "")
 
@@ -90,8 +95,3 @@ def _names(metadata: Element, kinds: dict[int, str]) -> tuple[str, ...]:
         for name, colour in zip(names, coloured, strict=True)
         for band in ([f"{name}_{hue}" for hue in RGB] if colour else [name])
     )
-
-
-def _scale(metadata: Element) -> Scale:
-    x, y = (metadata.findtext(f"Metadata/Scaling/Items/Distance[@Id='{a}']/Value") for a in "XY")
-    return (Scale.stated((x, "m"), (y, "m"), "the CZI metadata") or Scale()).in_unit("um")
