@@ -78,7 +78,7 @@ def _cell(value: Any) -> str:
 class Table:
     """A user's table: the text of each column, under its name in lower case.
 
-    `header` has the names as they were typed.
+    `header` has the names as they were typed, and `rows` the cells under them.
     """
 
     path: Path
@@ -86,6 +86,7 @@ class Table:
     lines: list[int]
     separator: str
     header: list[str]
+    rows: list[list[str]]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -123,11 +124,11 @@ class Table:
         return self.separator == ";" and any(re.fullmatch(r"[-+−]?\d*,\d+", c) for c in cells)
 
 
-def read_csv(path: str | Path, *required: Sequence[str]) -> Table:
+def read_csv(path: str | Path, *required: Sequence[str], wanted: str = "") -> Table:
     """Read the table whose header has all the names of one of the `required` sets.
 
     That header settles the separator, and whatever stands above it is a title. Letter case,
-    spaces around cells and empty rows do not matter.
+    spaces around cells and empty rows do not matter. `wanted` puts the sets in words.
     """
     path = existing_file(path)
     try:
@@ -141,7 +142,7 @@ def read_csv(path: str | Path, *required: Sequence[str]) -> Table:
         raise InputError(
             f"{path.name} cannot be read ({error}). Save it as CSV in UTF-8."
         ) from error
-    wanted = " or ".join(",".join(names) for names in required)
+    wanted = wanted or " or ".join(",".join(names) for names in required)
     raise InputError(
         f"{path.name} has no header with the columns {wanted}. Add one above the rows."
     )
@@ -170,7 +171,9 @@ def _table(
         name: [cells[k] if k < len(cells) else "" for _, cells in rows]
         for k, name in enumerate(header)
     }
-    return Table(path, columns, [line for line, _ in rows], separator, typed)
+    return Table(
+        path, columns, [line for line, _ in rows], separator, typed, [cells for _, cells in rows]
+    )
 
 
 def _number(cell: str) -> float:

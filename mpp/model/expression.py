@@ -1,10 +1,12 @@
-"""The arithmetic of model files: parsed with `ast` and interpreted here, never by `eval`."""
+"""The arithmetic of model files and conditions: parsed with `ast` and interpreted, never by `eval`."""
 
 import ast
 import inspect
 import math
 import operator
 from collections.abc import Callable, Collection, Mapping
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 from mpp.core.errors import InputError, suggest
@@ -14,6 +16,7 @@ MAX_LENGTH = 4000
 MAX_DEPTH = 50
 
 Functions = Mapping[str, Callable[..., Any]]
+Operators = Mapping[type, Callable[..., Any]]
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -27,7 +30,9 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 
-def parse(text: str, names: Collection[str], functions: Functions) -> ast.expr:
+def parse(
+    text: str, names: Collection[str], functions: Functions, operators: Operators = OPERATORS
+) -> ast.expr:
     """The tree of `text`, with its size, names and arguments checked. Nothing is called."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"the expression has {len(text):,} characters; the limit is {MAX_LENGTH}.")
@@ -36,16 +41,20 @@ def parse(text: str, names: Collection[str], functions: Functions) -> ast.expr:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         cause = getattr(error, "msg", "it is nested too deeply")
         raise InputError(f"cannot read the expression {text[:60]!r}: {cause}.") from error
-    _check(tree, names, functions, depth=0)
+    _check(tree, names, functions, operators, depth=0)
     return tree
 
 
-def evaluate(text: str, names: Mapping[str, Any], functions: Functions) -> Any:
+def evaluate(
+    text: str, names: Mapping[str, Any], functions: Functions, operators: Operators = OPERATORS
+) -> Any:
     """The value of `text`: a number, an energy term, or whatever the functions return."""
-    return _value(parse(text, names, functions), names, functions)
+    return _value(parse(text, names, functions, operators), names, functions, operators)
 
 
-def _check(node: ast.expr, names: Collection[str], functions: Functions, depth: int) -> None:
+def _check(
+    node: ast.expr, names: Collection[str], functions: Functions, operators: Operators, depth: int
+) -> None:
     if depth > MAX_DEPTH:
         raise InputError(f"the expression is nested more than {MAX_DEPTH} deep. Simplify it.")
     children: list[ast.expr]
@@ -57,22 +66,33 @@ def _check(node: ast.expr, names: Collection[str], functions: Functions, depth: 
                 hint = suggest(name, [*names, *functions])
                 raise InputError(f"unknown name {name!r}. {hint}{HINT}")
             children = [] if name in names else [ast.Call(node, [], [])]
-        case ast.UnaryOp(op=op, operand=operand) if type(op) in OPERATORS:
+        case ast.UnaryOp(op=op, operand=operand) if type(op) in operators:
             children = [operand]
-        case ast.BinOp(op=op, left=left, right=right) if type(op) in OPERATORS:
+        case ast.BinOp(op=op, left=left, right=right) if type(op) in operators:
             children = [left, right]
+        case ast.BoolOp(op=op, values=items) if type(op) in operators:
+            children = items
+        case ast.Compare(left=left, ops=ops, comparators=items) if {*map(type, ops)} <= {
+            *operators
+        }:
+            children = [left, *items]
         case ast.Tuple(elts=items) | ast.List(elts=items):
             children = items
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=keywords):
             _check_call(name, len(arguments), [keyword.arg for keyword in keywords], functions)
             children = [*arguments, *(keyword.value for keyword in keywords)]
         case _:
+            words = (
+                "columns, < <= == != >= > and or not"
+                if ast.And in operators
+                else "parameters, energies and"
+            )
             raise InputError(
                 f"{type(node).__name__} is not allowed in an expression. "
-                "Use numbers, parameters, energies and + - * / % **."
+                f"Use numbers, {words} + - * / % **."
             )
     for child in children:
-        _check(child, names, functions, depth + 1)
+        _check(child, names, functions, operators, depth + 1)
 
 
 def _check_call(name: str, count: int, keywords: list[str | None], functions: Functions) -> None:
@@ -91,9 +111,11 @@ def _check_call(name: str, count: int, keywords: list[str | None], functions: Fu
         raise InputError(f"{name}({', '.join(signature.parameters)}): {error}.") from error
 
 
-def _value(node: ast.expr, names: Mapping[str, Any], functions: Functions) -> Any:
+def _value(
+    node: ast.expr, names: Mapping[str, Any], functions: Functions, operators: Operators
+) -> Any:
     def of(child: ast.expr) -> Any:
-        return _value(child, names, functions)
+        return _value(child, names, functions, operators)
 
     match node:
         case ast.Constant(value=value):
@@ -101,9 +123,14 @@ def _value(node: ast.expr, names: Mapping[str, Any], functions: Functions) -> An
         case ast.Name(id=name):
             return names[name] if name in names else _apply(node, functions[name])
         case ast.UnaryOp(op=op, operand=operand):
-            return _apply(node, OPERATORS[type(op)], of(operand))
+            return _apply(node, operators[type(op)], of(operand))
         case ast.BinOp(op=op, left=left, right=right):
-            return _apply(node, _combine, type(op), of(left), of(right))
+            return _apply(node, _combine, operators[type(op)], of(left), of(right))
+        case ast.BoolOp(op=op, values=items):
+            return _apply(node, reduce, operators[type(op)], list(map(of, items)))
+        case ast.Compare(left=left, ops=ops, comparators=items):
+            sides = zip(ops, pairwise(map(of, [left, *items])), strict=True)
+            return reduce(operator.and_, (_apply(node, operators[type(o)], *s) for o, s in sides))
         case ast.Tuple(elts=items) | ast.List(elts=items):
             return tuple(map(of, items))
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=keywords):
@@ -111,11 +138,11 @@ def _value(node: ast.expr, names: Mapping[str, Any], functions: Functions) -> An
             return _apply(node, _call, functions[name], list(map(of, arguments)), named)
 
 
-def _combine(op: type, left: Any, right: Any) -> Any:
+def _combine(op: Callable[..., Any], left: Any, right: Any) -> Any:
     # Python would repeat or format text and tuples. Terms are of subclasses of tuple.
     if {type(left), type(right)} & {str, tuple}:
         raise TypeError("text and tuples take no arithmetic")
-    return OPERATORS[op](left, right)
+    return op(left, right)
 
 
 def _call(function: Callable[..., Any], arguments: list[Any], named: dict[str, Any]) -> Any:

@@ -12,6 +12,7 @@ import msgspec
 from mpp.core.errors import InputError
 from mpp.io.readers import existing_file
 from mpp.maps.preparation import Estimates
+from mpp.result.choices import Choices
 from mpp.result.origin import Origin
 from mpp.result.pool import Edit
 
@@ -74,10 +75,13 @@ class Head(Header):
     seed: int
     run: RunHead
     pool: PoolHead | None
+    choices: Choices = Choices()
 
     def __post_init__(self) -> None:
         if not len(self.image.window) == len(self.image.scale.pixel) == 4:
             raise ValueError("its window and its pixel do not have four numbers each")
+        if self.image.scale.transform is not None and len(self.image.scale.transform) != 6:
+            raise ValueError("its transform does not have six numbers")
 
 
 class Trace(msgspec.Struct):

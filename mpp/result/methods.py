@@ -18,15 +18,38 @@ def methods(result: Result) -> str:
     if not origin.checksum:
         return (
             f"Objects were drawn from a marked point process by {run.get('steps', 0):,} steps of a "
-            f"reversible-jump chain {program} ({', '.join(settings)})."
+            f"reversible-jump chain {program} ({'; '.join([', '.join(settings), *_analysis(result)])})."
         )
     stages = _stages(model, run, merged=result.merging is not None)
     if edits := len(result.pool.edits) if result.pool else 0:
         stages.append(f"{edits} manual edit{' was' if edits == 1 else 's were'} made")
+    stages += _analysis(result)
     return (
         f"Objects were detected as a marked point process {program} "
         f"({', '.join(settings)}; {origin.scale.describe()}): {'; '.join(stages)}."
     )
+
+
+def _analysis(result: Result) -> list[str]:
+    choices, columns, stages = result.choices, result.measured.columns, []
+    unit = f" (sizes in {choices.unit})" if choices.unit else ""
+    if choices.ring:
+        width = choices.ring + " px" * choices.ring[-1].isdigit()
+        stages.append(f"a ring of {width} was measured around each, less its neighbours")
+    if "parent" in columns:
+        stages.append("each was assigned to the parent object that holds its centre")
+    if choices.exclude_border:
+        stages.append(
+            "objects that touch the border were excluded, and sizes weighted to make up for it "
+            "(Miles-Lantuéjoul)"
+        )
+    if choices.keep:
+        joined = " and ".join(f"({c})" if len(choices.keep) > 1 else c for c in choices.keep)
+        stages.append(f"only objects with {joined} were kept{unit}")
+    stages += [f"those with {c} were classed as {name}" for name, c in choices.classes.items()]
+    if "track" in columns:
+        stages.append("objects were linked from plane to plane by a matching of least cost")
+    return stages + ["these are the objects that were left out"] * choices.inverted
 
 
 def _given(model: dict[str, Any], pixels: bool) -> list[str]:

@@ -4,8 +4,7 @@ It is measured by windows and kept in the result, so that outputs never need the
 """
 
 import logging
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -16,6 +15,7 @@ from mpp.io.polygons import burn, touching
 from mpp.io.raster import Box, blocks, slices
 from mpp.io.scale import EDGE, Scale
 from mpp.result.layout import Layout
+from mpp.result.probes import Probes, suffixes
 from mpp.shapes.table import ObjectTable
 
 BLOCK = 1024
@@ -35,6 +35,13 @@ class Searched(msgspec.Struct, frozen=True):
     step: int = 1
     runs: list[int] = []
 
+    def coarse(self, width: int) -> np.ndarray:
+        """The coarse map, of an image so wide. If all is valid, it may be a single cell."""
+        if not self.runs:
+            return np.ones((1, 1), bool)
+        in_reading_order = np.repeat(np.arange(len(self.runs)) % 2 == 0, self.runs)
+        return in_reading_order.reshape(-1, -(-width // self.step))
+
     def polygon(self, window: tuple[float, ...], width: int) -> object:
         """The area as a shapely geometry in pixels, true to within `step` of them."""
         import shapely
@@ -45,8 +52,7 @@ class Searched(msgspec.Struct, frozen=True):
         from rasterio import Affine
         from rasterio.features import shapes
 
-        in_reading_order = np.repeat(np.arange(len(self.runs)) % 2 == 0, self.runs)
-        valid = in_reading_order.reshape(-1, -(-width // self.step))
+        valid = self.coarse(width)
         cells = Affine(self.step, 0, -EDGE, 0, self.step, -EDGE)
         found = shapes(valid.view(np.uint8), valid, transform=cells)
         parts = [shapely.geometry.shape(outline) for outline, _ in found]
@@ -62,6 +68,7 @@ class Measured:
     rows: np.ndarray
     columns: dict[str, np.ndarray]
     searched: Searched
+    probes: Probes = Probes()
 
 
 def measure_pixels(image: Image, shapes: ObjectTable, ids: np.ndarray, layout: Layout) -> Measured:
@@ -72,6 +79,18 @@ def measure_pixels(image: Image, shapes: ObjectTable, ids: np.ndarray, layout: L
     if not ground.area:
         logging.getLogger("mpp").warning(f"{image.name}: every pixel is masked or has no data.")
     return Measured(shapes, ids, layout.ids, sums.columns(), ground.searched())
+
+
+def with_probes(old: Measured, image: Image | None, layout: Layout, probes: Probes) -> Measured:
+    """`old` with what `probes` add, in place of what its own did. Only to add needs the image."""
+    columns = {name: values for name, values in old.columns.items() if not old.probes.adds(name)}
+    if image is not None:
+        image = image.with_stains() if probes.stains else image
+        if probes.stains:
+            own = _intensities(image, layout, layout.bounds, BLOCK)
+            columns |= {name: values for name, values in own.items() if probes.adds(name)}
+        columns |= probes.around(image, layout, np.arange(len(layout.ids)), columns)
+    return replace(old, columns=columns, probes=probes)
 
 
 def measure_again(
@@ -86,15 +105,18 @@ def measure_again(
         )
         columns[name][now] = values[before]
     if image is not None:
-        stale = _meeting(layout.bounds, _changed_bounds(old, shapes, ids), layout.gap + 1)
-        sums = _Sums(image, layout)
-        for box in blocks(image.height, image.width, BLOCK // 4, BLOCK // 4):
-            if len(touching(layout.bounds[stale], box)):
-                sums.add(box)
-        for name, values in sums.columns().items():
+        image, changed = (
+            image.with_stains() if old.probes.stains else image,
+            _changed_bounds(old, shapes, ids),
+        )
+        stale = _meeting(layout.bounds, changed, layout.gap + 1)
+        for name, values in _intensities(image, layout, layout.bounds[stale], BLOCK // 4).items():
             if name in columns:  # An old result may have had other channels.
                 columns[name][stale] = values[stale]
-    return Measured(shapes, ids, layout.ids, columns, old.searched)
+        near = _meeting(layout.bounds, changed, layout.gap + old.probes.reach(image))
+        for name, values in old.probes.around(image, layout, near, columns).items():
+            columns[name][near] = values
+    return Measured(shapes, ids, layout.ids, columns, old.searched, old.probes)
 
 
 def is_searched(image: Image, points: np.ndarray) -> np.ndarray:
@@ -109,6 +131,17 @@ def is_searched(image: Image, points: np.ndarray) -> np.ndarray:
             mask = image.mask.read((top, left, height, width))
             searched[here] = mask[rows[here] - top, columns[here] - left]
     return searched
+
+
+def _intensities(
+    image: Image, layout: Layout, bounds: np.ndarray, side: int
+) -> dict[str, np.ndarray]:
+    """The columns of all rows, which are right for those within `bounds`."""
+    sums = _Sums(image, layout)
+    for box in blocks(image.height, image.width, side, side):
+        if len(touching(bounds, box)):
+            sums.add(box)
+    return sums.columns()
 
 
 def _changed_bounds(old: Measured, shapes: ObjectTable, ids: np.ndarray) -> np.ndarray:
@@ -162,14 +195,11 @@ class _Sums:
     def columns(self) -> dict[str, np.ndarray]:
         columns = {"pixels": self.pixels, "touches_border": self.border}
         means = self.sums / np.maximum(self.pixels, 1)
-        for k, suffix in enumerate(_suffixes(self.image.raster.channels)):
-            for name, values in (("mean", means), ("min", self.lows), ("max", self.highs)):
+        kinds = {"mean": means, "min": self.lows, "max": self.highs, "sum": self.sums}
+        for k, suffix in enumerate(suffixes(self.image)):
+            for name, values in kinds.items():
                 columns[f"intensity_{name}{suffix}"] = np.where(self.pixels, values[k], np.nan)
         return columns
-
-
-def _suffixes(channels: tuple[str, ...]) -> Iterable[str]:
-    return [""] if len(channels) == 1 else [f"_{name}" for name in channels]
 
 
 class _Ground:

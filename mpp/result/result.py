@@ -9,12 +9,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import msgspec
 import numpy as np
 import shapely
 
 from mpp.core.errors import InputError
 from mpp.io.image import Image
 from mpp.io.raster import Box
+from mpp.result.border import WEIGHT, border_weights
+from mpp.result.choices import Choices, Kept
 from mpp.result.footprints import Footprints, Merging, group_ids
 from mpp.result.layout import Layout, Outlines
 from mpp.result.origin import Origin
@@ -45,6 +48,8 @@ class Result:
     pool       the candidates and the edits, after `confidence=True` or an edit
     seconds    the time spent annealing; not saved, as files must not differ between runs
     source     the open image, if the result has not been through a file
+    choices    of `mpp measure`. They hide rows from `layout`, `measurements` and all that follows
+               from these, while `shapes`, `ids` and what is named `whole_` hold every object.
     """
 
     shapes: ObjectTable
@@ -59,6 +64,7 @@ class Result:
     versions: dict[str, str] = field(default_factory=lambda: dict(_VERSIONS))
     seconds: float = 0.0
     source: Image | None = None
+    choices: Choices = field(default_factory=Choices)
 
     @classmethod
     def found(
@@ -83,7 +89,7 @@ class Result:
             measured = measure_pixels(image, shapes, ids, layout)
             fields["source"], image = image, Origin.of(image)
         result = cls(shapes, ids, image, measured, merging, **fields)
-        vars(result)["layout"] = layout
+        vars(result)["whole_layout"] = layout
         return result
 
     @classmethod
@@ -117,19 +123,24 @@ class Result:
         return bool(self.run.get("doubtful"))
 
     def __len__(self) -> int:
-        return len(self.ids if self.merging is None else self.layout.ids)
+        return len(self.layout.ids if self.merging or self.choices.filters else self.ids)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self)} objects in {self.origin.name}>"
 
     @cached_property
-    def layout(self) -> Layout:
+    def whole_layout(self) -> Layout:
         return _layout(self.shapes, self.ids, self.merging)
+
+    @cached_property
+    def layout(self) -> Layout | Kept:
+        whole = self.whole_layout
+        return Kept(whole, np.flatnonzero(self.kept)) if self.choices.filters else whole
 
     @property
     def groups(self) -> np.ndarray | None:
         """For each shape the id of its footprint, if shapes are merged."""
-        return self.layout.groups if isinstance(self.layout, Footprints) else None
+        return self.whole_layout.groups if isinstance(self.whole_layout, Footprints) else None
 
     @cached_property
     def measured(self) -> Measured:
@@ -138,17 +149,17 @@ class Result:
         image = None
         with suppress(InputError):  # Objects can still be removed when the image has gone.
             image = self.open_image()
-        return measure_again(self.last_measured, image, self.shapes, self.ids, self.layout)
+        return measure_again(self.last_measured, image, self.shapes, self.ids, self.whole_layout)
 
     @cached_property
-    def measurements(self) -> dict[str, np.ndarray]:
-        """The columns of the table, as arrays."""
-        layout, scale = self.layout, self.origin.scale
+    def whole_geometry(self) -> dict[str, np.ndarray]:
+        """The columns that need no pixels."""
+        layout, scale = self.whole_layout, self.origin.scale
         table = {"id": layout.ids, "shape": layout.names}
         table["x"], table["y"] = layout.centres.T
         if scale.transform:
             table["map_x"], table["map_y"] = scale.to_map(layout.centres).T
-        table["unit"] = np.full(len(self), scale.unit, object)
+        table["unit"] = np.full(len(layout.ids), scale.unit, object)
         table |= layout.measure(scale.matrices(layout.centres))
         table["score"] = layout.total(self.scores)
         table |= {name: layout.mean(np.asarray(values)) for name, values in self.columns.items()}
@@ -156,7 +167,46 @@ class Result:
             table["probability"] = layout.greatest(self.columns["probability"])
         if regions := self.origin.regions():
             table["region"] = regions.name_at(layout.centres)
-        return table | self.measured.columns
+        return table
+
+    @cached_property
+    def whole_table(self) -> dict[str, np.ndarray]:
+        table = self.whole_geometry | self.measured.columns
+        return self.choices.classified(table, self.origin.scale)
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """For each row of `whole_table`, whether it counts."""
+        return self.choices.kept(self.whole_table, self.origin.scale)
+
+    @cached_property
+    def measurements(self) -> dict[str, np.ndarray]:
+        """The columns of the table, as arrays."""
+        if not self.choices.filters:
+            return self.whole_table
+        table = {name: values[self.kept] for name, values in self.whole_table.items()}
+        if self.choices.exclude_border and not self.choices.inverted:
+            table[WEIGHT] = border_weights(self.geometries(), self.measured.searched, self.origin)
+        return table
+
+    def chosen(self, choices: Choices, measured: Measured | None = None) -> Self:
+        """The same objects under other choices, and perhaps with other measures of the pixels."""
+        new = replace(self, choices=choices, last_measured=measured or self.measured)
+        same = vars(self).keys() & {"whole_layout", "whole_geometry"}
+        vars(new).update({name: vars(self)[name] for name in same})
+        return new
+
+    def excluded(self) -> Self:
+        """The objects that `mpp measure` leaves out."""
+        return self.chosen(
+            msgspec.structs.replace(self.choices, inverted=not self.choices.inverted)
+        )
+
+    def unfiltered(self) -> Self:
+        """All objects, whether `mpp measure` keeps them or not."""
+        return self.chosen(
+            Choices(classes=self.choices.classes, ring=self.choices.ring, unit=self.choices.unit)
+        )
 
     @cached_property
     def table(self) -> pandas.DataFrame:

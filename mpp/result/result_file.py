@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
+import shapely
 
 from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
 from mpp.io.raster import MAX_PIXELS, MAX_SIDE
 from mpp.io.readers import existing_file
+from mpp.result.choices import Choices
 from mpp.result.footprints import Merging
 from mpp.result.head import FORMAT, Header, Trace, reading
 from mpp.result.methods import methods
@@ -18,6 +20,7 @@ from mpp.result.origin import Origin
 from mpp.result.outlines import StoredOutlines
 from mpp.result.pixels import Measured, Searched
 from mpp.result.pool_file import StoredPool
+from mpp.result.probes import Probes
 from mpp.result.result import Result
 from mpp.shapes.objects import COLUMNS, Form, Objects
 from mpp.shapes.table import ObjectTable
@@ -75,6 +78,8 @@ class StoredResult(Header):
     measured: dict[str, Column]
     pool: StoredPool | None
     merging: Merging | None = None
+    choices: Choices = Choices()
+    probes: Probes = Probes()
 
 
 def write_result(result: Result, path: Path) -> None:
@@ -94,6 +99,8 @@ def write_result(result: Result, path: Path) -> None:
         _stored(measured.columns),
         StoredPool.of(result.pool) if result.pool else None,
         result.merging,
+        result.choices,
+        measured.probes,
     )
     encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode
     # A line for each entry, so that the head of a large file can be read by eye.
@@ -161,13 +168,21 @@ def _restored(stored: StoredResult, folder: Path) -> Result:
         table,
         ids,
         stored.image.seen_from(folder),
-        Measured(table, ids, measured_ids, _arrays(stored.measured), stored.searched),
+        Measured(
+            table,
+            ids,
+            measured_ids,
+            _with_sums(_arrays(stored.measured)),
+            stored.searched,
+            stored.probes,
+        ),
         stored.merging,
         stored.model,
         stored.seed,
         stored.run,
         stored.pool.restored(objects, ids) if stored.pool else None,
         stored.versions,
+        choices=stored.choices,
     )
 
 
@@ -182,9 +197,8 @@ def _check(stored: StoredResult) -> None:
     ]
     if len({len(set(shapes.id)), *map(len, lists)}) > 1:
         raise ValueError("its objects do not have one id and one value each")
-    if {len(stored.measured_ids), *(len(c.values) for c in stored.measured.values())} != {
-        stored.count
-    }:
+    counts = {len(stored.measured_ids), *(len(c.values) for c in stored.measured.values())}
+    if len(counts) > 1 or not (stored.choices.filters or stored.count in counts):
         raise ValueError("its measurements do not match its count")
     if stored.image.checksum and not _has_every_measure(stored.measured):
         raise ValueError("it lacks a measured column")
@@ -196,11 +210,33 @@ def _check(stored: StoredResult) -> None:
         raise ValueError("an object has no form")
     if max(height, width) > MAX_SIDE or height * width > MAX_PIXELS:
         raise ValueError(f"it claims an image of {height:,} x {width:,} pixels")
+    _check_places(stored.image)
+
+
+def _check_places(origin: Origin) -> None:
+    if origin.scale.crs is not None:
+        import rasterio
+
+        with rasterio.Env():  # Or GDAL prints its own complaint.
+            rasterio.CRS.from_wkt(origin.scale.crs)  # Its error is a ValueError.
+    outlines = [outline for _, outline in origin.mask.regions] if origin.mask else []
+    if None in shapely.from_wkt(outlines, on_invalid="ignore"):
+        raise ValueError("a region of its mask is damaged")
 
 
 def _has_every_measure(columns: dict[str, Column]) -> bool:
     kinds = [sum(n.startswith(f"intensity_{k}") for n in columns) for k in ("mean", "min", "max")]
     return {"pixels", "touches_border"} <= columns.keys() and 0 < min(kinds) == max(kinds)
+
+
+def _with_sums(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Format 1 has none."""
+    means = (name for name in columns if name.startswith("intensity_mean"))
+    return columns | {
+        name: columns[mean] * columns["pixels"]
+        for mean in means
+        if (name := mean.replace("mean", "sum", 1)) not in columns
+    }
 
 
 def _stored(columns: dict[str, np.ndarray]) -> dict[str, Column]:

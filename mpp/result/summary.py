@@ -4,22 +4,34 @@ from typing import Any
 
 import numpy as np
 
+from mpp.result.border import WEIGHT
 from mpp.result.result import Result
 
-SUMMARY, OBJECTS, REGIONS = BATCH_TABLES = ("summary.csv", "objects.csv", "regions.csv")
+SUMMARY, OBJECTS, REGIONS = "summary.csv", "objects.csv", "regions.csv"
+PARENTS, GROUPS, TRACKS = "parents.csv", "groups.csv", "tracks.csv"
+BATCH_TABLES = SUMMARY, OBJECTS, REGIONS, PARENTS, GROUPS, TRACKS
 PERCENTILES = (10, 50, 90)
 
 
-def size_statistics(diameters: np.ndarray) -> dict[str, float]:
+def size_statistics(diameters: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
     """Mean, standard deviation, and D10, D50 and D90 by number and by the volume of spheres."""
     names = [f"d{percent}{by}" for by in ("", "_volume") for percent in PERCENTILES]
     if not len(diameters):
         return dict.fromkeys(["diameter_mean", "diameter_sd", *names], np.nan)
-    by_number = np.percentile(diameters, PERCENTILES)
-    by_volume = np.percentile(diameters, PERCENTILES, weights=diameters**3, method="inverted_cdf")
+    order = np.argsort(diameters, kind="stable")
+    diameters, weights = (
+        diameters[order],
+        np.ones(len(order)) if weights is None else weights[order],
+    )
+    ranks = np.cumsum(weights) - (weights + weights[0]) / 2  # Unweighted, as in np.percentile.
+    by_number = np.interp(np.multiply(PERCENTILES, ranks[-1] / 100), ranks, diameters)
+    by_volume = np.percentile(
+        diameters, PERCENTILES, weights=weights * diameters**3, method="inverted_cdf"
+    )
+    variance = np.cov(diameters, aweights=weights) if len(diameters) > 1 else np.nan
     return {
-        "diameter_mean": float(diameters.mean()),
-        "diameter_sd": float(diameters.std(ddof=1)) if len(diameters) > 1 else np.nan,
+        "diameter_mean": float(np.average(diameters, weights=weights)),
+        "diameter_sd": float(np.sqrt(variance)),
         **dict(zip(names, [*by_number.tolist(), *by_volume.tolist()], strict=True)),
     }
 
@@ -30,6 +42,9 @@ def summarise(result: Result) -> dict[str, Any]:
     row: dict[str, Any] = {"count": len(result)}
     if interval := result.count_interval:
         row["count_low"], row["count_high"] = interval
+    if result.choices.filters:
+        row["excluded"] = len(result.kept) - len(result)
+    row |= _classes(result, slice(None))
     if result.origin.checksum:
         row["doubtful"] = result.doubtful
     else:  # A study of a simulation compares its seeds.
@@ -38,7 +53,7 @@ def summarise(result: Result) -> dict[str, Any]:
     if "pixels" in table:
         covered = table["pixels"] @ np.linalg.det(scale.matrices(result.layout.centres))
         row["covered_fraction"] = float(covered / area) if area else np.nan
-    return row | size_statistics(table["equivalent_diameter_area"])
+    return row | _sizes(result, slice(None))
 
 
 def summarise_regions(result: Result) -> list[dict[str, Any]]:
@@ -46,16 +61,32 @@ def summarise_regions(result: Result) -> list[dict[str, Any]]:
     regions = result.origin.regions()
     if regions is None:
         return []
-    diameters = result.measurements["equivalent_diameter_area"]
     members = regions.members(result.layout.centres)
     return [
-        {"region": name, "count": len(rows), "unit": result.origin.scale.unit}
+        {"region": name, "count": len(rows)}
+        | _classes(result, rows)
+        | {"unit": result.origin.scale.unit}
         | _density(len(rows), area)
-        | size_statistics(diameters[rows])
+        | _sizes(result, rows)
         for name, rows, area in zip(
             regions.names, members, result.measured.searched.regions, strict=True
         )
     ]
+
+
+def _classes(result: Result, rows: Any) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for name in result.choices.classes:
+        flags = result.measurements[name][rows]
+        row[f"count_{name}"] = int(flags.sum())
+        row[f"percent_{name}"] = float(100 * flags.mean()) if len(flags) else np.nan
+    return row
+
+
+def _sizes(result: Result, rows: Any) -> dict[str, float]:
+    table = result.measurements
+    weights = table[WEIGHT][rows] if WEIGHT in table else None
+    return size_statistics(table["equivalent_diameter_area"][rows], weights)
 
 
 def _density(count: int, area: float) -> dict[str, float]:

@@ -1,0 +1,82 @@
+"""groups.csv. The image is the replicate, since the objects of one image share its accidents."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mpp.io.tables import Columns
+
+LEVEL = 0.95
+OF_IMAGES = re.compile(r"count|count_per_parent|density|d50|percent_.*")
+OF_OBJECTS = re.compile(r"area|(intensity_mean|ring_ratio)(_.*)?")
+
+Row = dict[str, Any]
+
+
+class Replicate(NamedTuple):
+    """An image, with its conditions by name. `values` are the mean over its planes."""
+
+    group: dict[str, str]
+    well: str
+    objects: int
+    values: dict[str, float]
+
+
+def digest(summary: Row, objects: Columns) -> dict[str, float]:
+    """An image's own figures, and the means over its objects."""
+    values = {name: float(summary[name]) for name in filter(OF_IMAGES.fullmatch, summary)}
+    return values | {name: mean(objects[name]) for name in filter(OF_OBJECTS.fullmatch, objects)}
+
+
+def mean(values: Iterable[float]) -> float:
+    known = _known(values)
+    return float(known.mean()) if len(known) else math.nan
+
+
+def interval(values: Iterable[float]) -> tuple[float, float, float, float]:
+    """The mean, the standard deviation, and Student's interval for the mean."""
+    from scipy.special import stdtrit
+
+    if len(known := _known(values)) < 2:
+        return mean(known), math.nan, math.nan, math.nan
+    middle, deviation = float(known.mean()), float(known.std(ddof=1))
+    half = float(stdtrit(len(known) - 1, (1 + LEVEL) / 2)) * deviation / math.sqrt(len(known))
+    return middle, deviation, middle - half, middle + half
+
+
+def by_group(images: Iterable[Replicate]) -> dict[str, list[Replicate]]:
+    groups = defaultdict(list)
+    for image in images:
+        groups[label(image.group)].append(image)
+    return groups
+
+
+def label(group: dict[str, str]) -> str:
+    return ", ".join(group.values())
+
+
+def measures(images: Iterable[Replicate]) -> list[str]:
+    return list(dict.fromkeys(name for image in images for name in image.values))
+
+
+def group_table(images: list[Replicate], unit: str | None) -> Columns:
+    rows, names = [], measures(images)
+    for members in by_group(images).values():
+        row: Row = members[0].group | {"images": len(members)}
+        row |= {"objects": sum(image.objects for image in members), "unit": unit}
+        for name in names:
+            figures = interval(image.values.get(name, math.nan) for image in members)
+            row |= zip(
+                (f"{name}_{end}" for end in ("mean", "sd", "low", "high")), figures, strict=True
+            )
+        rows.append(row)
+    return {name: [row[name] for row in rows] for name in rows[0]} if rows else {"images": []}
+
+
+def _known(values: Any) -> np.ndarray:
+    numbers = np.asarray(values if isinstance(values, np.ndarray) else list(values), float)
+    return numbers[np.isfinite(numbers)]
