@@ -19,6 +19,8 @@ from .result.result import Result as Result
 from .result.result_file import load as load
 from .runs.detect import detect as detect
 from .runs.detect import simulate as simulate
+from .runs.link import link as link
+from .runs.measure import measure as measure
 from .sampler.acceptance import Barker as Barker
 from .sampler.acceptance import DueckScheuer as DueckScheuer
 from .sampler.acceptance import FranzHoffmann as FranzHoffmann

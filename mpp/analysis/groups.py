@@ -21,6 +21,7 @@ class Replicate(NamedTuple):
     """An image, with its conditions by name. `values` are the mean over its planes."""
 
     group: dict[str, str]
+    folder: str
     well: str
     objects: int
     values: dict[str, float]
@@ -30,6 +31,11 @@ def digest(summary: Row, objects: Columns) -> dict[str, float]:
     """An image's own figures, and the means over its objects."""
     values = {name: float(summary[name]) for name in filter(OF_IMAGES.fullmatch, summary)}
     return values | {name: mean(objects[name]) for name in filter(OF_OBJECTS.fullmatch, objects)}
+
+
+def track_digest(tracks: Columns) -> dict[str, float]:
+    means = {name: mean(tracks[name]) for name in ("volume", "speed") if name in tracks}
+    return {"tracks": len(tracks["track"]), **means} if tracks else {}
 
 
 def mean(values: Iterable[float]) -> float:

@@ -1,4 +1,4 @@
-"""Which object of a plane continues which of the planes before: one matching, for depth and time."""
+"""Which object continues which of the planes before: one matching, for depth and time."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Where moving objects will be next: with the drift of the field, and as far as they hold course."""
+"""Where moving objects will be next, by the drift of the field and their own course."""
 
 import numpy as np
 from scipy.spatial import KDTree

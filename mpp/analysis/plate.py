@@ -33,7 +33,7 @@ class Plate(msgspec.Struct, frozen=True, dict=True):
     rows: list[tuple[Keys, list[str]]]
 
     @cached_property
-    def _index(self) -> dict[tuple[str, ...], list[tuple[str, list[str]]]]:
+    def _index(self) -> dict[tuple[str, str, str], list[tuple[str, list[str]]]]:
         index = defaultdict(list)
         for keys, values in self.rows:
             index[keys[:3]].append((keys[3], values))
@@ -51,7 +51,7 @@ class Plate(msgspec.Struct, frozen=True, dict=True):
             return None
         if len({plate for plate, _ in rows}) > 1:
             path = "/".join([*folders, origin.name.casefold()])
-            named = rf"(?<![^\W_])(p|plate)?[ _-]?0*{{}}(?![^\W_])"
+            named = r"(?<![^\W_])(p|plate)?[ _-]?0*{}(?![^\W_])"
             rows = [row for row in rows if re.search(named.format(re.escape(row[0])), path)] or rows
         first, *others = dict.fromkeys(tuple(values) for _, values in rows)
         if others:

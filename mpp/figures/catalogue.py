@@ -12,17 +12,17 @@ from matplotlib.axes import Axes
 
 from mpp.core.errors import InputError, suggest
 from mpp.core.words import number, unit_label
+from mpp.figures.comparisons import DIAMETER, cumulative, label_of, pairs
 from mpp.figures.overlay_file import image_if_any, overlay_of, picture_of, shapes_of, title_of
 from mpp.io.units import METRES
 from mpp.plot import charts
 from mpp.plot.overlay import overlay
 from mpp.plot.picture import Picture
 from mpp.plot.style import plain
+from mpp.result.border import WEIGHT
 from mpp.result.result import Result
 from mpp.result.summary import PERCENTILES, size_statistics
 
-DIAMETER = "equivalent_diameter_area"
-LENGTHS = {DIAMETER, "perimeter", "length", "width", "axis_major_length", "axis_minor_length"}
 FACTS = ("id", "shape", "x", "y", DIAMETER, "area", "length", "width", "score")
 BY_TILE = ("trace", "evidence", "terms")
 ELONGATED = 1.05  # Length over width. The direction of a rounder object is noise.
@@ -58,7 +58,7 @@ def outlines(
         hint = "Detect with --confidence." if colour == "probability" else suggest(colour, table)
         raise InputError(f"The table has no column {colour!r}. {hint}")
     picture = picture or picture_of(result, image_if_any(result))
-    label = _label(colour, result.origin.scale.unit)
+    label = label_of(colour, result.origin.scale.unit)
     ax = overlay(picture, shapes_of(result), table[colour], label, ax)
     if colour == "probability":
         ax.collections[-1].set_clim(0, 1)
@@ -67,20 +67,21 @@ def outlines(
 
 def sizes(tables: Tables, ax: Axes | None = None) -> Axes:
     """The histogram of the diameters in some tables, with D10, D50 and D90 by number."""
-    pools = diameters_by_unit(tables) or {"px": np.empty(0)}
+    pools = diameters_by_unit(tables) or {"px": np.empty((0, 2))}
     if len(pools) > 1:
         raise InputError(
             f"Sizes in {' and in '.join(pools)} cannot be pooled. "
             "Detect again with --pixel-size where an image has none."
         )
-    [(unit, diameters)] = pools.items()
-    return size_histogram(diameters, unit, ax)
+    [(unit, pool)] = pools.items()
+    return size_histogram(pool, unit, ax)
 
 
-def size_histogram(diameters: np.ndarray, unit: str, ax: Axes | None = None) -> Axes:
-    figures, unit = size_statistics(diameters), unit_label(unit)
+def size_histogram(pool: np.ndarray, unit: str, ax: Axes | None = None) -> Axes:
+    diameters, weights = pool.T
+    figures, unit = size_statistics(diameters, weights), unit_label(unit)
     marks = {f"D{p} {number(figures[f'd{p}'])} {unit}": figures[f"d{p}"] for p in PERCENTILES}
-    ax = charts.histogram(diameters, f"diameter of equal area ({unit})", marks, ax)
+    ax = charts.histogram(diameters, f"diameter of equal area ({unit})", marks, ax, weights)
     if len(diameters) > 1:
         mean, deviation = number(figures["diameter_mean"]), number(figures["diameter_sd"])
         ax.set_xlabel(f"{ax.get_xlabel()}\nN {len(diameters):,}, mean {mean}, SD {deviation}")
@@ -88,13 +89,14 @@ def size_histogram(diameters: np.ndarray, unit: str, ax: Axes | None = None) -> 
 
 
 def diameters_by_unit(tables: Tables) -> dict[str, np.ndarray]:
-    """All diameters, with those of every real unit in the first such unit."""
+    """Rows of a diameter and its weight, with those of every real unit in the first such unit."""
     pools: dict[str, list[np.ndarray]] = {}
     for table in filter(lambda table: len(table["id"]), tables):
         own = table["unit"][0]
         unit = next((unit for unit in pools if unit in METRES and own in METRES), own)
         factor = METRES.get(own, 1) / METRES.get(unit, 1)
-        pools.setdefault(unit, []).append(table[DIAMETER] * factor)
+        weights = table.get(WEIGHT, np.ones(len(table["id"])))
+        pools.setdefault(unit, []).append(np.column_stack([table[DIAMETER] * factor, weights]))
     return {unit: np.concatenate(parts) for unit, parts in pools.items()}
 
 
@@ -133,7 +135,8 @@ def facts(result: Result) -> dict[str, np.ndarray]:
     """The columns that are shown for an object under the pointer, by their labels."""
     table, unit = result.measurements, result.origin.scale.unit
     means = [name for name in table if name.startswith("intensity_mean")]
-    return {_label(name, unit): table[name] for name in (*FACTS, *result.columns, *means)}
+    added = [*result.choices.classes, *(name for name in ("parent", "track") if name in table)]
+    return {label_of(name, unit): table[name] for name in (*FACTS, *result.columns, *means, *added)}
 
 
 def notebook_html(result: Result) -> str:
@@ -141,14 +144,6 @@ def notebook_html(result: Result) -> str:
     source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
     table = result.table.to_html(max_rows=6, index=False, border=0)
     return f'<img alt="{html.escape(title_of(result))}" src="{source}">{table}'
-
-
-def _label(column: str, unit: str) -> str:
-    unit = unit_label(unit)
-    units = dict.fromkeys(LENGTHS, unit) | {"area": f"{unit}²", "orientation": "rad"}
-    units |= {"x": "px", "y": "px"}
-    name = "diameter" if column == DIAMETER else column
-    return f"{name} ({units[column]})" if column in units else name
 
 
 def _explained(kind: str) -> Callable[..., Axes]:
@@ -167,6 +162,8 @@ def _alone(kind: str) -> Callable[..., Axes]:
 POOLED: dict[str, Callable[..., Axes]] = {
     "sizes": lambda results, ax: sizes([r.measurements for r in results], ax),
     "orientations": lambda results, ax: orientations([r.measurements for r in results], ax),
+    "cumulative": lambda results, ax: cumulative({"": results}, ax),
+    "pairs": pairs,
     "trace": traces,
 }
 PLOTS: dict[str, Callable[..., Axes]] = {

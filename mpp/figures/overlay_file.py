@@ -10,12 +10,13 @@ from mpp.core.errors import InputError
 from mpp.core.words import counted
 from mpp.io.atomic import atomic
 from mpp.io.image import Image
-from mpp.plot.marks import ORANGE, Shapes
+from mpp.plot.marks import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, YELLOW, Shapes
 from mpp.plot.picture import Picture
 from mpp.plot.snapshot import snapshot
 from mpp.result.result import Result
 
 SMALLEST_SIDE, LARGEST_SIDE = 720, 2000
+CLASS_COLOURS = (GREEN, PURPLE, YELLOW, SKY, VERMILION)
 DOUBT = "Doubtful: the model is unsure of this image. Correct and teach it with mpp review."
 
 
@@ -37,7 +38,8 @@ def image_if_any(result: Result) -> Image | None:
 def shapes_of(result: Result) -> Shapes:
     """What each row of the table outlines."""
     if result.merging is None and not result.shapes.traced.any():
-        return result.objects[np.argsort(result.ids)]
+        shapes = result.objects[np.argsort(result.ids)]
+        return shapes[result.kept] if result.choices.filters else shapes
     return result.geometries()
 
 
@@ -51,15 +53,26 @@ def title_of(result: Result) -> str:
 
 
 def overlay_of(result: Result, image: Image | None, side: int) -> PIL.Image.Image:
-    regions = result.origin.regions()
+    regions, layers = result.origin.regions(), _layers(result)
     return snapshot(
         picture_of(result, image),
-        {ORANGE: shapes_of(result)},
+        {colour: shapes for colour, (_, shapes) in layers.items()},
         title_of(result),
         side,
         list(zip(regions.names, regions.polygons, strict=True)) if regions else (),
         DOUBT if result.doubtful else "",
+        {c: f"{name} {len(own):,}" for c, (name, own) in layers.items()} if len(layers) > 1 else {},
     )
+
+
+def _layers(result: Result) -> dict[str, tuple[str, Shapes]]:
+    """By colour: what is excluded, what is of no class, and what is first of each class."""
+    shapes, rest, classes = shapes_of(result), np.ones(len(result), bool), {}
+    for colour, name in zip(CLASS_COLOURS, result.choices.classes, strict=False):
+        classes[colour] = name, shapes[rest & result.measurements[name]]
+        rest &= ~result.measurements[name]
+    excluded = {BLUE: ("excluded", shapes_of(result.excluded()))} if result.choices.filters else {}
+    return excluded | {ORANGE: ("other" if classes else "kept", shapes[rest])} | classes
 
 
 def write_overlay(result: Result, path: Path) -> None:

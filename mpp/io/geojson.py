@@ -27,6 +27,7 @@ def write_geojson(
     columns: Columns,
     scale: Scale,
     image: Located | None = None,
+    classes: Iterable[str] = (),
 ) -> None:
     """A feature for each row of `columns`, on the plane of `image`. Polygons come in batches."""
     z, t = (max(k - 1, 0) for k in depth_and_time(image)) if image else (0, 0)
@@ -36,7 +37,7 @@ def write_geojson(
     with atomic(path) as draft, draft.open("wb") as file:
         file.write(b'{"type":"FeatureCollection","generator":"mpp","features":[')
         for k, (geometry, row) in enumerate(zip(geometries, _rows(columns), strict=True)):
-            properties = row if scale.crs else row | _for_qupath(row)
+            properties = row if scale.crs else row | _for_qupath(row, classes)
             feature = {"type": "Feature", "geometry": geometry, "properties": properties}
             file.write((b",\n" if k else b"\n") + msgspec.json.encode(feature))
         file.write(b"\n]}\n")
@@ -48,10 +49,11 @@ def _rows(columns: Columns) -> Iterator[dict[str, Any]]:
             yield dict(zip(columns, row, strict=True))
 
 
-def _for_qupath(row: dict[str, Any]) -> dict[str, Any]:
+def _for_qupath(row: dict[str, Any], classes: Iterable[str]) -> dict[str, Any]:
     """QuPath shows numbers only from `measurements`, and takes anything else for an annotation."""
     numbers = {k: float(v) for k, v in row.items() if not isinstance(v, str) and math.isfinite(v)}
-    return {"objectType": "detection", "name": str(row["id"]), "measurements": numbers}
+    first = next(({"classification": {"name": name}} for name in classes if row[name]), {})
+    return {"objectType": "detection", "name": str(row["id"]), "measurements": numbers} | first
 
 
 def _geometries(polygons: np.ndarray, scale: Scale, plane: str) -> list[msgspec.Raw]:

@@ -1,7 +1,9 @@
 """Label images: 0 is background and any other value an object's id."""
 
 import io
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +29,40 @@ def write_labels(
     scale: Scale,
 ) -> None:
     """Write the `labels` of each window as one TIFF, in strips, since ImageJ opens no tiles."""
-    height, width = shape
+    _write(path, [labels], shape, metadata=None, **_calibration(scale))
+
+
+def write_label_stack(
+    path: Path,
+    planes: Sequence[Callable[[Box], np.ndarray]],
+    shape: tuple[int, int],
+    scale: Scale,
+    z_step: float,
+) -> None:
+    """Likewise for each plane. `z_step` is in pixels. ImageJ's format has no 32-bit integers."""
+    across, down = np.linalg.norm(scale.matrix, axis=0).tolist()
+    unit = scale.unit if scale.unit in METRES else "pixel"
+    _write(
+        path,
+        planes,
+        (len(planes), *shape),
+        imagej=planes[0]((0, 0, 1, 1)).dtype == np.uint16,
+        resolution=(1 / across, 1 / down),
+        metadata={"axes": "ZYX", "spacing": z_step * scale.size, "unit": unit},
+    )
+
+
+def _write(
+    path: Path,
+    planes: Sequence[Callable[[Box], np.ndarray]],
+    shape: tuple[int, ...],
+    **options: Any,
+) -> None:
+    height, width = shape[-2:]
     rows = min(max(PIXELS_PER_STRIP // width, 1), height)
 
     def strips() -> Iterator[bytes]:
-        for box in blocks(height, width, rows, width):
+        for labels, box in product(planes, blocks(height, width, rows, width)):
             yield bytes(imagecodecs.deflate_encode(labels(box).tobytes(), level=1))
 
     with atomic(path) as draft:
@@ -39,14 +70,13 @@ def write_labels(
             draft,
             strips(),
             shape=shape,
-            dtype=labels((0, 0, 1, 1)).dtype,
+            dtype=planes[0]((0, 0, 1, 1)).dtype,
             photometric="minisblack",
             compression="zlib",
             rowsperstrip=rows,
-            bigtiff=height * width > BIGTIFF_FROM_PIXELS,
-            metadata=None,
+            bigtiff=math.prod(shape) > BIGTIFF_FROM_PIXELS,
             software="mpp labels",
-            **_calibration(scale),
+            **options,
         )
 
 

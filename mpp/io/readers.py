@@ -47,7 +47,7 @@ CAMERA_RAW = {".arw", ".cr2", ".dng", ".nef"}  # TIFFs whose first page is only 
 IMAGE_SUFFIXES = {*BY_SUFFIX, *NOT_READ}
 # These go by their first bytes, whatever their suffix.
 BY_START = {TIFF: (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), PICTURE: (b"\x89PNG", b"\xff\xd8\xff")}
-DERIVED_MARKS = (".labels", ".overlay")
+DERIVED_MARKS = (".labels", ".overlay", ".plot")
 
 
 def list_images(folder: str | Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""The arithmetic of model files and conditions: parsed with `ast` and interpreted, never by `eval`."""
+"""Expressions, of model files and on tables: parsed with `ast`, and run here, never by `eval`."""
 
 import ast
 import inspect

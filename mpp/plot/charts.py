@@ -23,7 +23,11 @@ _LINES, _DASHES = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION), ("-", "--", ":"
 
 
 def histogram(
-    values: np.ndarray, label: str, marks: Mapping[str, float], ax: Axes | None = None
+    values: np.ndarray,
+    label: str,
+    marks: Mapping[str, float],
+    ax: Axes | None = None,
+    weights: np.ndarray | None = None,
 ) -> Axes:
     """How many objects have each value, with a line at each of up to three named `marks`."""
     ax = axes(ax)
@@ -33,7 +37,15 @@ def histogram(
     low, high = values.min(), values.max()
     margin = max(0.01 * abs(high) - (high - low), 0)  # Equal values get a narrow bar of their own.
     bins = int(np.clip(np.sqrt(2 * len(values)), 9, _MOST_BINS))
-    ax.hist(values, bins, range=(low - margin, high + margin), color=SKY, edgecolor="white", lw=0.5)
+    ax.hist(
+        values,
+        bins,
+        range=(low - margin, high + margin),
+        weights=weights,
+        color=SKY,
+        edgecolor="white",
+        lw=0.5,
+    )
     for (name, value), dashes in zip(marks.items(), (":", "-", "--"), strict=False):
         ax.axvline(value, ymax=0.9, color=VERMILION, linestyle=dashes, label=name)
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
@@ -83,7 +95,7 @@ def trace(
     if not runs:
         return say(ax, "Nothing was annealed")
     courses, repeats = [course for course, _ in runs], Counter(label for _, label in runs)
-    styles = dict(zip(repeats, _line_styles(len(repeats)), strict=True))
+    styles = dict(zip(repeats, line_styles(len(repeats)), strict=True))
     panels = [ax.inset_axes((0, 0.77 - 0.21 * k, 1, 0.18 + 0.05 * (k == 0))) for k in range(3)]
     panels.append(ax.inset_axes((0, 0, 1, 0.32)))
     for course, label in runs:
@@ -117,7 +129,7 @@ def trace(
     return ax
 
 
-def _line_styles(count: int) -> list[dict[str, Any]]:
+def line_styles(count: int) -> list[dict[str, Any]]:
     """Colours that can be told apart, with dashes once they run out, or else a ramp."""
     if count > len(_LINES) * len(_DASHES):
         return [{"color": colour} for colour in colormaps["viridis"](np.linspace(0, 0.9, count))]
@@ -128,7 +140,7 @@ def _line_styles(count: int) -> list[dict[str, Any]]:
 
 def _by_kernel(ax: Axes, courses: Sequence[Mapping[str, Any]], alpha: float) -> None:
     kernels = dict.fromkeys(kernel for course in courses for kernel in course["acceptance"])
-    for kernel, style in zip(kernels, _line_styles(len(kernels)), strict=True):
+    for kernel, style in zip(kernels, line_styles(len(kernels)), strict=True):
         ax.plot([], [], label=plain(kernel), **style)
         for course in courses:
             if (rate := course["acceptance"].get(kernel)) is not None:

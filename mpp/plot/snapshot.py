@@ -26,8 +26,12 @@ def snapshot(
     side: int,
     regions: Sequence[tuple[str, shapely.Geometry]] = (),
     warning: str = "",
+    keys: Mapping[str, str] = {},
 ) -> Image.Image:
-    """The picture, about `side` pixels long, with the outlines of each colour in `layers`."""
+    """The picture, about `side` pixels long, with the outlines of each colour in `layers`.
+
+    keys  what some of the colours stand for
+    """
     size = (side * np.array([1, picture.aspect]) / max(1, picture.aspect)).round().clip(1)
     (width, height), corner = size.astype(int).tolist(), np.array(picture.window[:2])
     zoom = size / (picture.window[2:] - corner)
@@ -48,7 +52,8 @@ def snapshot(
         )
 
     wide = max(width, side // 2)  # A sliver of an image still needs room for its title.
-    page = Image.new("RGB", (wide, TITLE + height + FOOT + TITLE * bool(warning)), "white")
+    below = FOOT + FOOT * bool(keys) + TITLE * bool(warning)
+    page = Image.new("RGB", (wide, TITLE + height + below), "white")
     page.paste(view, ((wide - width) // 2, TITLE))
     pen, letters = ImageDraw.Draw(page), wide // PIXELS_PER_LETTER
     pen.text((wide / 2, TITLE / 2), shortened(title, letters), "black", _font(14), "mm")
@@ -56,6 +61,12 @@ def snapshot(
     right, middle = wide - 6, TITLE + height + FOOT // 2
     pen.line([right - pixels * zoom[0], middle, right, middle], "black", 3)
     pen.text((right - pixels * zoom[0] - 6, middle), words, "black", _font(12), "rm")
+    left = 6.0
+    for colour, key in keys.items():
+        words = shortened(key, max(letters // len(keys), 8))
+        pen.line([left, middle + FOOT, left + 14, middle + FOOT], colour, 4)
+        pen.text((left + 18, middle + FOOT), words, "black", _font(12), "lm")
+        left += 32 + pen.textlength(words, _font(12))
     if warning:
         pen.rectangle([0, page.height - TITLE, wide, page.height], VERMILION)
         place = wide / 2, page.height - TITLE / 2

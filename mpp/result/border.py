@@ -1,5 +1,7 @@
 """Large objects are cut by the border more often than small ones, and weights make up for it."""
 
+from typing import Any
+
 import numpy as np
 import shapely
 
@@ -38,5 +40,5 @@ def clearances(valid: np.ndarray) -> np.ndarray:
     return distance_transform_edt(np.pad(valid, 1))[1:-1, 1:-1] - 0.5
 
 
-def _is_one_run(flags: np.ndarray) -> bool:
-    return np.count_nonzero(np.diff(flags, prepend=False, append=False)) <= 2
+def _is_one_run(flags: Any) -> bool:
+    return int(np.diff(flags, prepend=False, append=False).sum()) <= 2

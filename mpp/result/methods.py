@@ -18,7 +18,7 @@ def methods(result: Result) -> str:
     if not origin.checksum:
         return (
             f"Objects were drawn from a marked point process by {run.get('steps', 0):,} steps of a "
-            f"reversible-jump chain {program} ({'; '.join([', '.join(settings), *_analysis(result)])})."
+            f"reversible-jump chain {program} ({', '.join(settings + _analysis(result))})."
         )
     stages = _stages(model, run, merged=result.merging is not None)
     if edits := len(result.pool.edits) if result.pool else 0:

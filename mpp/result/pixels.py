@@ -4,7 +4,7 @@ It is measured by windows and kept in the result, so that outputs never need the
 """
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -68,7 +68,7 @@ class Measured:
     rows: np.ndarray
     columns: dict[str, np.ndarray]
     searched: Searched
-    probes: Probes = Probes()
+    probes: Probes = field(default_factory=Probes)
 
 
 def measure_pixels(image: Image, shapes: ObjectTable, ids: np.ndarray, layout: Layout) -> Measured:

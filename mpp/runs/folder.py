@@ -1,12 +1,13 @@
 """The owner of a results folder. The result files are the truth, and all else is derived.
 
 `put`, `update`, `fail` and `remove` change the truth, quickly and under one lock. `refresh` then
-derives what is out of date, whoever left it so, under other locks.
+derives what is out of date, whoever left it so, under other locks. That includes the columns that
+`mpp measure` and `mpp link` ask of each result file.
 """
 
 import json
 import logging
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -19,9 +20,11 @@ from mpp.io.atomic import atomic, writing
 from mpp.result.origin import Origin
 from mpp.result.result import Result
 from mpp.result.result_file import SUFFIX, load, load_with_checksum, write_result
+from mpp.runs.analysis import Analysis
 from mpp.runs.entries import FAILURE, Entry, Failure, read_entries, read_entry
 from mpp.runs.naming import Plane, assign_stems
 from mpp.runs.outputs import FORMATS, LEFT_OUT, is_among
+from mpp.runs.renewal import Renewal
 from mpp.runs.tables import Tables
 from mpp.runs.written import LEFT, Listed, Written, locked
 
@@ -55,16 +58,21 @@ class Folder:
         signatures = {stem + ending: form.signature for ending, form in ENDINGS.items()}
         return Written(self.path, stem, lambda: signatures if self.file(stem).exists() else {})
 
+    def measured(self, stem: str, result: Result) -> Result:
+        """The result under the folder's choices, as `put` and `update` save it."""
+        return Analysis(self.path, stem=stem).measured_if_possible(result)
+
     def update(self, stem: str, change: Callable[[Result], Result]) -> Result:
         """The result after `change`, which sees the latest one and answers for its edits."""
         with self.lock():
             old = self.load(stem)
             if (new := change(old)) is not old:
-                self._write(stem, new)
+                self._write(stem, new := self.measured(stem, new))
         return new
 
     def put(self, stem: str, result: Result) -> str:
         """The stem under which a new result is saved: another if a second run has taken `stem`."""
+        result = self.measured(stem, result)
         if self.file(stem).exists():
             Tables(self.path).withdraw()
         with self.lock():
@@ -119,14 +127,21 @@ class Folder:
         return had
 
     def render(
-        self, stem: str, formats: Iterable[str] = (), source: Path | None = None
+        self,
+        stem: str,
+        formats: Iterable[str] = (),
+        source: Path | None = None,
+        loaded: tuple[Result, str] | None = None,
     ) -> list[str]:
         """The problems met in writing `formats` of a result, and those that it has already.
 
         source  the result file, if it is in another folder
+        loaded  the result and its file's checksum, to be used if that file has not changed
         """
         with self.outputs(stem) as written:
-            result, checksum = load_with_checksum(source or self.file(stem))
+            if not (loaded and loaded[1] == self.entry(stem).checksum):
+                loaded = load_with_checksum(source or self.file(stem))
+            result, checksum = loaded
             wanted = [FORMATS[name].suffix for name in formats]
             there = [end for end in ENDINGS if written.has(stem + end)]
             endings = dict.fromkeys(wanted + there)
@@ -146,18 +161,34 @@ class Folder:
                     written.write(name, partial(form.write, result), checksum)
         return problems
 
-    def refresh(self, told: Collection[str] = ()) -> None:
-        """Bring all derived files up to date, and warn of each problem that is not `told`."""
-        problems = []
+    def refresh(self, told: Collection[str] = (), at_hand: Mapping[str, Result] = {}) -> list[str]:
+        """The stems that the folder's choices fail on, once all derived files are up to date.
+
+        told     problems that need no warning
+        at_hand  by the checksums of some files, what the choices make of their results
+        """
+        renewal = Renewal(self, at_hand)
+        problems = renewal.run()
         for stem, entry in self.entries().items():
             if entry.head and self._is_stale(entry):
                 try:
                     problems += self.render(stem)
                 except InputError as error:
                     problems.append(str(error))
-        for problem in dict.fromkeys(problems + Tables(self.path).refresh()):
+        for problem in dict.fromkeys(problems + Tables(self.path).refresh(renewal.rows)):
             if not any(problem in each for each in told):
                 log.warning(problem)
+        for child in renewal.analysis.children():
+            Folder(child).refresh()
+        return renewal.failed
+
+    def replace(self, stem: str, checksum: str, result: Result) -> str | None:
+        """The file's new checksum; None if it is left, since it no longer has the one given."""
+        with self.lock():
+            if self.entry(stem).checksum != checksum:
+                return None
+            self._write(stem, result)
+            return self.entry(stem).checksum
 
     def _is_stale(self, entry: Entry) -> bool:
         """A result that has no list is left alone until it is changed."""

@@ -115,7 +115,7 @@ class Job:
                 folder.clear_failure(stem)
                 return Answer(stem, old, skipped=True)
         folder.refuse_replacing(stem, origin)
-        result = self.run(**sharing)
+        result = folder.measured(stem, self.run(**sharing))
         return Answer(folder.put(stem, result), result, skipped=False)
 
     def _is_answered_by(self, old: Result) -> bool:

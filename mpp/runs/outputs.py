@@ -42,7 +42,9 @@ def _geojson(result: Result, path: Path) -> None:
     from mpp.io.geojson import write_geojson
 
     origin = result.origin
-    write_geojson(path, _polygons(result), result.measurements, origin.scale, origin)
+    write_geojson(
+        path, _polygons(result), result.measurements, origin.scale, origin, result.choices.classes
+    )
 
 
 def _gpkg(result: Result, path: Path) -> None:
