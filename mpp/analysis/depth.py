@@ -92,15 +92,16 @@ def _evened(light: np.ndarray, starts: np.ndarray, reach: int) -> np.ndarray:
 
 def _waists(light: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Which slabs begin a new body. The least of a valley goes to the side that it is more like."""
-    from scipy.signal import find_peaks
-
-    slabs = np.arange(len(light)) + np.cumsum(starts)
-    depths = np.full(slabs[-1] + 2, 1e300)  # A wall between chains.
-    depths[slabs] = -np.log(light)
-    valleys = find_peaks(depths, prominence=-np.log(WAIST), height=(None, 1e299))[0]
-    cuts = np.zeros(len(depths), bool)
-    cuts[valleys + (depths[valleys - 1] > depths[valleys + 1])] = True
-    return cuts[slabs]
+    cuts, values, peak, least = np.zeros(len(light), bool), light.tolist(), 0.0, 0
+    for k, (value, start) in enumerate(zip(values, starts.tolist(), strict=True)):
+        cut = not start and values[least] <= WAIST * min(peak, value)
+        if cut:
+            cuts[least + (values[least - 1] < values[least + 1])] = True
+        if start or cut or value > peak:
+            peak, least = value, k
+        elif value < values[least]:
+            least = k
+    return cuts
 
 
 def _is_faint_end(contrast: np.ndarray, body: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from mpp.plot.snapshot import snapshot
 from mpp.result.result import Result
 
 SMALLEST_SIDE, LARGEST_SIDE = 720, 2000
-CLASS_COLOURS = (GREEN, PURPLE, YELLOW, SKY, VERMILION)
+CLASS_COLOURS = (GREEN, SKY, YELLOW, VERMILION, BLUE)
 DOUBT = "Doubtful: the model is unsure of this image. Correct and teach it with mpp review."
 
 
@@ -71,7 +71,9 @@ def _layers(result: Result) -> dict[str, tuple[str, Shapes]]:
     for colour, name in zip(CLASS_COLOURS, result.choices.classes, strict=False):
         classes[colour] = name, shapes[rest & result.measurements[name]]
         rest &= ~result.measurements[name]
-    excluded = {BLUE: ("excluded", shapes_of(result.excluded()))} if result.choices.filters else {}
+    excluded = (
+        {PURPLE: ("excluded", shapes_of(result.excluded()))} if result.choices.filters else {}
+    )
     return excluded | {ORANGE: ("other" if classes else "kept", shapes[rest])} | classes
 
 

@@ -222,7 +222,10 @@ def open_image(source: Source | Image, *, plane: int | None = None, **reading: A
         ):
             raise InputError(f"{source.name} is open already. Say how to read it when opening it.")
         return source
-    planes = open_planes(source, **reading)
+    return plane_of(open_planes(source, **reading), plane)
+
+
+def plane_of(planes: list[Image], plane: int | None) -> Image:
     chosen = [image for image in planes if plane in (None, image.plane)]
     if len(chosen) != 1:
         hint = "" if planes[0].path else " If they are channels, say so with axes='CYX'."

@@ -28,24 +28,21 @@ HEADER_WITHIN = 50
 
 def write_csv(path: str | Path, columns: Columns) -> None:
     """Write a table. A missing number is an empty cell."""
-    write_rows(path, list(columns), rows_of(columns))
+    with atomic(path) as draft, draft.open("wb") as file:
+        file.write(header_line(columns))
+        file.writelines(lines_of(columns))
 
 
-def write_rows(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Write rows that are text already."""
-    with (
-        atomic(path) as draft,
-        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(as_text, header))
-        writer.writerows(rows)
+def header_line(names: Iterable[str]) -> bytes:
+    return f"{','.join(map(_cell, names))}\n".encode(errors="replace")
 
 
-def rows_of(columns: Columns) -> Iterator[tuple[str, ...]]:
-    """The cells of a table as text, row by row."""
+def lines_of(columns: Columns) -> Iterator[bytes]:
+    """The rows of a table as CSV, some thousands at a time."""
     for part in batches(len(next(iter(columns.values()), ()))):
-        yield from zip(*(_cells(values[part]) for values in columns.values()), strict=True)
+        formats, cells = zip(*(_cells(values[part]) for values in columns.values()), strict=True)
+        line = ",".join(formats) + "\n"
+        yield "".join(map(line.__mod__, zip(*cells, strict=True))).encode(errors="replace")
 
 
 def batches(rows: int) -> Iterator[slice]:
@@ -58,17 +55,21 @@ def as_text(text: str) -> str:
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
-def _cells(values: Any) -> list[str]:
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f" and not np.isnan(values).any():
-        return list(map("%.10g".__mod__, values.tolist()))
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
-        return list(map(str, values.tolist()))
-    return list(map(_cell, values.tolist() if isinstance(values, np.ndarray) else values))
+def _cells(values: Any) -> tuple[str, list[Any]]:
+    """A format for a column, and what to fill in."""
+    if isinstance(values, np.ndarray):
+        kind, values = values.dtype.kind, values.tolist()
+        if kind in "biu" or (kind == "f" and not math.isnan(sum(values))):
+            return "%.10g" if kind == "f" else "%s", values
+    if values.count(values[0]) == len(values):
+        return "%s", [_cell(values[0])] * len(values)
+    return "%s", list(map(_cell, values))
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        return as_text(value)
+        text = as_text(value)
+        return '"{}"'.format(text.replace('"', '""')) if re.search('[,"\r\n]', text) else text
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.10g}"
     return "" if value is None else str(value)

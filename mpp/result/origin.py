@@ -1,16 +1,18 @@
 """What a result remembers of its image: enough to measure without it, and to find it again."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
 
 from mpp.core.errors import InputError
-from mpp.io.image import Image, open_image
+from mpp.io.image import Image, open_planes, plane_of
 from mpp.io.masks import Regions
 from mpp.io.scale import EDGE, Scale
 
@@ -133,9 +135,15 @@ class Origin(msgspec.Struct, frozen=True):
             raise InputError(
                 f"The image {self.path} is no longer there. Put it back, or beside the result."
             )
-        mask = self.regions() or (self.mask.path if self.mask else None)
+        regions = self.regions()
+        mask = self.mask.path if self.mask and not regions else None
         reading = {key: getattr(self, key) for key in ("channel", "channels", "axes", "project")}
-        image = open_image(self.path, plane=self.plane, mask=mask, **reading)
+        states = [file.exists() and file.stat().st_ctime_ns for file in self.files]
+        planes = (_latest_stack if self.planes > 1 else _planes)(
+            self.path, mask, *states, **reading
+        )
+        image = plane_of(planes, self.plane)
+        image = dataclasses.replace(image, mask=regions) if regions else image
         same_mask = not (image.mask and self.mask) or image.mask.checksum == self.mask.checksum
         same_plane = (image.height, image.width) == (self.height, self.width)
         same_plane &= self.position.items() <= image.position.items()
@@ -145,6 +153,13 @@ class Origin(msgspec.Struct, frozen=True):
                 "Put the original back, or detect again."
             )
         return image.with_scale(self.scale)
+
+
+def _planes(path: str, mask: str | None, *_states: int, **reading: Any) -> list[Image]:
+    return open_planes(path, mask=mask, **reading)
+
+
+_latest_stack = lru_cache(maxsize=1)(_planes)  # Or each plane would read the whole file.
 
 
 def _mask_origin(image: Image) -> MaskOrigin | None:

@@ -182,13 +182,21 @@ class Folder:
             Folder(child).refresh()
         return renewal.failed
 
-    def replace(self, stem: str, checksum: str, result: Result) -> str | None:
-        """The file's new checksum; None if it is left, since it no longer has the one given."""
+    def replace(self, stem: str, checksum: str, result: Result, looks_alike: bool) -> str | None:
+        """The file's new checksum; None if it is left, since it no longer has the one given.
+
+        looks_alike  whether only columns differ, so that the overlay and the outlines still hold
+        """
         with self.lock():
             if self.entry(stem).checksum != checksum:
                 return None
             self._write(stem, result)
-            return self.entry(stem).checksum
+            new = self.entry(stem).checksum
+        with self.outputs(stem) as written:
+            for name in (stem + FORMATS[form].suffix for form in ("png", "labels", "roi")):
+                if looks_alike and written.source(name) == checksum:
+                    written.note(name, written.files[name]._replace(source=new))
+        return new
 
     def _is_stale(self, entry: Entry) -> bool:
         """A result that has no list is left alone until it is changed."""

@@ -24,7 +24,9 @@ class Owner(Protocol):
     def path(self) -> Path: ...
     def file(self, stem: str) -> Path: ...
     def entries(self) -> dict[str, Entry]: ...
-    def replace(self, stem: str, checksum: str, result: Result) -> str | None: ...
+    def replace(
+        self, stem: str, checksum: str, result: Result, looks_alike: bool
+    ) -> str | None: ...
     def render(self, stem: str, *, loaded: tuple[Result, str]) -> list[str]: ...
 
 
@@ -76,14 +78,14 @@ class Renewal:
                 result = self.analysis.measured(result)
             except InputError as error:
                 self._fail([entry.stem], error)
-            saved.append((old, checksum))
+            saved.append((old, checksum, result is old or (_is_plain(old) and _is_plain(result))))
             results.append(result)
-        results, done = self.analysis.linked(lot, results), []
-        for entry, (old, checksum), result in zip(entries, saved, results, strict=True):
-            now = checksum if result is old else self._owner.replace(entry.stem, checksum, result)
+        results, done, owner = self.analysis.linked(lot, results), [], self._owner
+        for entry, (old, checksum, alike), result in zip(entries, saved, results, strict=True):
+            now = checksum if result is old else owner.replace(entry.stem, checksum, result, alike)
             if now is None:  # Whoever changed it refreshes the folder next.
                 return ""
-            self._problems += self._owner.render(entry.stem, loaded=(result, now))
+            self._problems += owner.render(entry.stem, loaded=(result, now))
             self.rows.offer(entry.stem, result, now)
             done.append(entry._replace(checksum=now))
         if lot.stack:
@@ -93,3 +95,7 @@ class Renewal:
     def _fail(self, stems: list[str], error: InputError) -> None:
         self.failed += stems
         self._faults.append(str(error))
+
+
+def _is_plain(result: Result | None) -> bool:
+    return result is not None and not (result.choices.filters or result.choices.classes)

@@ -1,9 +1,9 @@
-"""A table that is written in parts. The list of written files knows where each part's rows lie,
-so those that still hold are copied."""
+"""A table that is written in parts.
 
-import csv
-import io
-from collections.abc import Callable, Iterable, Sequence
+The list of written files knows where each part's rows lie, so those that still hold are copied.
+"""
+
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from itertools import accumulate, chain
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from mpp.io.atomic import atomic
-from mpp.io.tables import Columns, as_text, rows_of
+from mpp.io.tables import Columns, header_line, lines_of
 from mpp.runs.written import LEFT, Written
 
 
@@ -63,13 +63,13 @@ def splice(written: Written, name: str, pieces: list[Piece], if_empty: list[str]
     def write(target: Path) -> None:
         with atomic(target) as draft, draft.open("wb") as file, ExitStack() as stack:
             earlier: Any = kept and stack.enter_context(path.open("rb"))
-            new.start = file.write(_encoded([list(map(as_text, header))]))
+            new.start = file.write(header_line(header))
             for key, piece, own in zip(keys, pieces, columns, strict=True):
                 if key in kept:
                     earlier.seek(kept[key][0])
                     text = earlier.read(kept[key][1])
                 else:
-                    text, key = _encoded(_under(header, piece.rows())), piece.key()
+                    text, key = _under(header, piece.rows()), piece.key()
                 new.columns += [] if own in new.columns else [own]
                 new.parts.append(Part(key, new.columns.index(own), file.write(text)))
 
@@ -77,12 +77,7 @@ def splice(written: Written, name: str, pieces: list[Piece], if_empty: list[str]
     return None
 
 
-def _under(header: list[str], columns: Columns) -> Iterable[Sequence[str]]:
+def _under(header: list[str], columns: Columns) -> bytes:
     """The rows of a table under a header that may name more columns than it has."""
     blank = [None] * len(next(iter(columns.values()), ()))
-    return rows_of({name: columns.get(name, blank) for name in header})
-
-
-def _encoded(rows: Iterable[Sequence[str]]) -> bytes:
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-    return text.getvalue().encode(errors="replace")
+    return b"".join(lines_of({name: columns.get(name, blank) for name in header}))
