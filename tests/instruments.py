@@ -13,7 +13,8 @@ def czi(path, pixels, **options):
     with create_czi(str(path), **options) as file:
         for t, p, z, c in np.ndindex(pixels.shape[:4]):
             file.write(pixels[t, p, z, c], (1000 * p - 7, 5), {"T": t, "Z": z, "C": c}, scene=p)
-        file.write_metadata(channel_names=dict(enumerate(NAMES)), scale_x=5e-7, scale_y=5e-7)
+        scales = {"scale_x": 5e-7, "scale_y": 5e-7, "scale_z": 2e-6}
+        file.write_metadata(channel_names=dict(enumerate(NAMES)), **scales)
     return path
 
 

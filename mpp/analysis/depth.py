@@ -91,12 +91,12 @@ def _evened(light: np.ndarray, starts: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _waists(light: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Which slabs begin a new body. The least of a valley goes to the side that it is more like."""
+    """Which slabs begin a new body. The cut lies between a valley's least and the next least."""
     cuts, values, peak, least = np.zeros(len(light), bool), light.tolist(), 0.0, 0
     for k, (value, start) in enumerate(zip(values, starts.tolist(), strict=True)):
         cut = not start and values[least] <= WAIST * min(peak, value)
         if cut:
-            cuts[least + (values[least - 1] < values[least + 1])] = True
+            cuts[least + (values[least - 1] > values[least + 1])] = True
         if start or cut or value > peak:
             peak, least = value, k
         elif value < values[least]:
