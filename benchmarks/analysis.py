@@ -6,6 +6,7 @@ python benchmarks/analysis.py [plates sizes pairs stacks tracks speed] [--labell
 import argparse
 import contextlib
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -262,8 +263,8 @@ def tracks(frames: int = 20) -> None:
         print(f"  {drift:2} {speed} {jitter:3} {share:6.2f} % of {links.sum()}, {false}")
 
 
-def speed(counts: list[int], planes: list[int]) -> None:
-    """Traced outlines 12 px wide, with a table for each plane, as `--format csv` leaves them."""
+def speed(counts: list[int], planes: list[int], formats: list[str]) -> None:
+    """Traced outlines 12 px wide, and each plane has outputs in `formats`."""
     print(
         "speed: objects, planes, and CPU seconds to measure, with a ring, and to link over z and t"
     )
@@ -284,12 +285,13 @@ def speed(counts: list[int], planes: list[int]) -> None:
             for k, image in enumerate(mpp.open_planes(stack)):
                 radii = np.full(len(lattice), (4, 6, 6.5, 6, 4)[k % 5])
                 result = given(image, lattice + random.normal(0, 0.4, lattice.shape), radii, True)
-                folder.render(folder.put(f"a.p{k + 1:03}", result), ["csv"])
+                folder.render(folder.put(f"a.p{k + 1:03}", result), formats)
+            shutil.copytree(folder.path, f"{folder.path}.plain")
             choices = "--exclude-border", "--keep", "area > 30", "--class", "big=area > 100"
             times = [
                 command("measure", folder.path, *choices, *ring) for ring in ([], ["--ring", 3])
             ]
-            command("measure", folder.path)
+            shutil.rmtree(folder.path), shutil.move(f"{folder.path}.plain", folder.path)
             times += [
                 command("link", folder.path, "--over", *over)
                 for over in (["z", "--z-step", 2], ["t"])
@@ -310,9 +312,12 @@ if __name__ == "__main__":
     )
     parser.add_argument("--objects", nargs="+", type=int, default=[100_000, 1_000_000])
     parser.add_argument("--planes", nargs="+", type=int, default=[1, 50])
+    parser.add_argument("--formats", nargs="+", default=["csv"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         if options.labelled:
             labelled(*options.labelled)
         for name in options.checks or ([] if options.labelled else checks):
-            checks[name](*(options.objects, options.planes) if name == "speed" else ())
+            checks[name](
+                *(options.objects, options.planes, options.formats) if name == "speed" else ()
+            )

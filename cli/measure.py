@@ -59,4 +59,4 @@ def _described(row: dict[str, str]) -> str:
                 number(float(row[f"{name}_{e}"] or "nan")) for e in ("mean", "low", "high")
             )
             notes.append(f"{name} {mean}" + f" (95 % interval {low} to {high})" * bool(low))
-    return f"{group}: {'; '.join(notes)}"
+    return f"{group or 'all'}: {'; '.join(notes)}"

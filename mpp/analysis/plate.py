@@ -1,16 +1,19 @@
 """Which condition each image is of: the table of `--layout`, and wells in the names of files."""
 
-import logging
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from unicodedata import normalize
 
 import msgspec
 
 from mpp.core.errors import InputError
+from mpp.io.raster import warn_once
 from mpp.io.tables import Table, read_csv
+from mpp.io.units import NUMBER
 from mpp.result.origin import Origin
 
 WELLS = ("well", "wells", "well id", "well_id", "wellid", "well name", "metadata_well", "position")
@@ -85,13 +88,25 @@ def read_plate(path: str | Path) -> Plate:
     columns, rows = _grid(table) if is_grid else _listed(table)
     if not (columns and rows):
         raise InputError(f"{table.path.name} names no condition. Add a column such as treatment.")
-    spellings = defaultdict(set)
-    for _, values in rows:
-        spellings[", ".join(values).casefold().replace(" ", "")].add(", ".join(values))
-    for alike in (sorted(texts) for texts in spellings.values() if len(texts) > 1):
-        message = f"{table.path.name}: {alike[0]!r} and {alike[1]!r} count as two conditions."
-        logging.getLogger("mpp").warning(message)
-    return Plate(table.path.name, columns, rows)
+    typed = zip(*(values for _, values in rows), strict=True)
+    cleaned = zip(*(_spelt_alike(cells, table.path.name) for cells in typed), strict=True)
+    return Plate(
+        table.path.name, columns, [(k, list(v)) for (k, _), v in zip(rows, cleaned, strict=True)]
+    )
+
+
+def _spelt_alike(cells: Iterable[str], source: str) -> list[str]:
+    """Equal numbers get one spelling. Words do not, since Aa is not aa: they get a warning."""
+    firsts, cleaned = dict[object, str](), []
+    for cell in (" ".join(cell.split()) for cell in cells):
+        plain = normalize("NFKC", cell).casefold().replace(" ", "").rstrip(".")
+        # "1,000" could be a thousand or one.
+        number = re.fullmatch(NUMBER, pointed := re.sub(r",(?!\d{3}$)", ".", plain))
+        first = firsts.setdefault(float(pointed) if number else plain, cell)
+        if first != cell and not number:
+            warn_once(Path(source), f"{first!r} and {cell!r} count as two conditions.")
+        cleaned.append(first if number else cell)
+    return cleaned
 
 
 def _listed(table: Table) -> tuple[list[str], list[tuple[Keys, list[str]]]]:

@@ -62,6 +62,13 @@ def test_a_channel_is_no_well_and_a_number_no_part_of_another(tmp_path):
     assert conditions(tmp_path, "file,c\nwt_1,x\n", "run/wt_10.tif") == [None]
 
 
+def test_spellings_of_a_number_are_one_condition_and_those_of_a_word_are_mentioned(
+    tmp_path, caplog
+):
+    found = conditions(tmp_path, "well;c;dose\nA1;Aa;0.5\nA2;aa;0,50\n", "run/A2.tif")
+    assert found == [{"c": "aa", "dose": "0.5"}] and "'Aa' and 'aa' count as two" in caplog.text
+
+
 @pytest.mark.parametrize("column", ["plate", "folder"])
 def test_plates_that_share_wells_are_told_apart(tmp_path, column):
     text = f"{column},well,drug,dose\nplate1,A1,x,1\nplate2,A1,y,10\n"
