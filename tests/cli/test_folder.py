@@ -17,7 +17,8 @@ from PIL import Image
 
 import mpp
 from mpp.model.model_file import choose_model
-from mpp.runs import job, tables
+from mpp.runs import job
+from mpp.runs import rows as folder_rows
 from mpp.runs.batch import Batch
 from mpp.runs.folder import Folder
 from mpp.runs.inputs import Inputs
@@ -249,8 +250,10 @@ def test_an_edit_loads_no_other_result_and_gives_the_tables_of_a_fresh_start(mon
     tifffile.imwrite("in/=1+1.tif", np.dstack([scenes.discs()] * 3))
     Path("in/broken.tif").write_text("no image")
     detect("in", 1)
-    loaded, load = [], tables.load_with_checksum
-    monkeypatch.setattr(tables, "load_with_checksum", lambda p: loaded.append(p.name) or load(p))
+    loaded, load = [], folder_rows.load_with_checksum
+    monkeypatch.setattr(
+        folder_rows, "load_with_checksum", lambda p: loaded.append(p.name) or load(p)
+    )
     command(FORBID)
     assert loaded == ["a.mpp.json"]
     spliced = contents()

@@ -161,3 +161,15 @@ def test_a_killed_batch_leaves_no_wrong_row_and_ends_as_an_undisturbed_one(over_
             )
         detect(line, 1)
         assert contents() == contents("calm"), changes
+
+
+def test_a_killed_link_ends_as_an_undisturbed_one():
+    save("in/t1.tif", 2), save("in/t2.tif", 3), detect("in -o start")
+    shutil.copytree("start", "calm"), command("link calm --over z")
+    for changes in range(10, 90, 7):  # The choice itself is saved by then.
+        shutil.rmtree("out", ignore_errors=True), shutil.copytree("start", "out")
+        with killed_after(changes):
+            command("link out --over z")
+        Folder(Path("out")).refresh()  # As whoever comes next does.
+        assert_derived()
+        assert contents() == contents("calm"), changes

@@ -163,7 +163,7 @@ def test_qupath_gets_detections_with_names_and_finite_measurements(tmp_path):
     assert (large["objectType"], large["name"], speck["name"]) == ("detection", "1", "2")
     assert large["measurements"]["area"] == pytest.approx(81 * np.pi)
     assert large["measurements"].keys() - speck["measurements"].keys() == {
-        f"intensity_{name}" for name in ("mean", "min", "max")
+        f"intensity_{name}" for name in ("mean", "min", "max", "sum")
     }
 
 
