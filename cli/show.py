@@ -8,7 +8,7 @@ import click
 
 from . import options
 
-PLOTS = "overlay, sizes, orientations, trace, evidence or terms"
+PLOTS = "overlay, sizes, orientations, cumulative, pairs, trace, evidence or terms"
 
 
 def _point(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:

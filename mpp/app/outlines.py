@@ -38,9 +38,11 @@ def rows_of(result: Result, box: Sequence[float]) -> tuple[np.ndarray, np.ndarra
     near = _near(result, box)
     settled = pool_of(result).settled[result.ids[near] - 1]
     sureness = np.where(settled, 2, chances(result)[near])
-    layout = _part(result, near).layout
+    layout = (part := _part(result, near)).whole_layout
     sureness, rows = layout.greatest(sureness), meeting(layout.bounds, box)
     kinds = np.select([sureness > 1, sureness < SURE], [CONFIRMED, UNSURE], FOUND)
+    if part.choices.filters:
+        kinds[~part.kept] = EXCLUDED
     return layout.polygons(slice(None))[rows], layout.ids[rows], kinds[rows]
 
 
@@ -77,7 +79,7 @@ def facts_of(result: Result, box: Sequence[float]) -> dict[str, list[str]]:
     """The numbers of the objects in a box, as text under their labels; "id" is among them."""
     from mpp.figures.catalogue import facts
 
-    columns = facts(_part(result, _near(result, box)))
+    columns = facts(_part(result, _near(result, box)).unfiltered())
     return {label: list(map(number, values.tolist())) for label, values in columns.items()}
 
 

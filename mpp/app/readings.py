@@ -9,8 +9,9 @@ import numpy as np
 
 from mpp.app.cards import Card
 from mpp.core.words import unit_label
-from mpp.figures.catalogue import DIAMETER, Tables
+from mpp.figures.catalogue import Tables, diameters_by_unit
 from mpp.io.units import METRES
+from mpp.result.dimensions import factor
 
 AREAS = {"nm²": 1e-18, "µm²": 1e-12, "mm²": 1e-6, "cm²": 1e-4, "m²": 1.0, "ha": 1e4, "km²": 1e6}
 
@@ -47,28 +48,23 @@ class Units:
         self.unit = max(own, key=lambda unit: (unit in METRES, own[unit]), default="px")
         self.label = unit_label(self.unit)
 
-    def factor(self, own: str) -> float:
-        """Turns a length into the common unit; NaN if nothing does."""
-        return (
-            1.0 if own == self.unit else METRES.get(own, math.nan) / METRES.get(self.unit, math.nan)
-        )
-
     def pooled(self, tables: Tables) -> np.ndarray:
-        """The diameters that can be given in the common unit."""
-        parts = (t[DIAMETER] * self.factor(t["unit"][0]) for t in tables if len(t["id"]))
-        return (diameters := np.concatenate([[], *parts]))[np.isfinite(diameters)]
+        """Rows of a diameter and its weight, of those that can be given in the common unit."""
+        pools = diameters_by_unit(tables).items()
+        rows = np.vstack([np.empty((0, 2)), *(p * (factor(own, self.unit), 1) for own, p in pools)])
+        return rows[np.isfinite(rows[:, 0])]
 
     def length(self, name: str) -> Column:
         def of(card: Card) -> tuple[float, str]:
             value, own = card.summary[name], card.summary["unit"]
-            factor = self.factor(own)
-            return (value, unit_label(own)) if math.isnan(factor) else (value * factor, self.label)
+            times = factor(own, self.unit)
+            return (value, unit_label(own)) if math.isnan(times) else (value * times, self.label)
 
         return Column(name.upper(), self.label, of)
 
     def density(self) -> Column:
         """Per the smallest area that usually holds a tenth of an object."""
-        densities = [s["density"] / self.factor(s["unit"]) ** 2 for s in self._summaries]
+        densities = [s["density"] / factor(s["unit"], self.unit) ** 2 for s in self._summaries]
         usual = np.median([density for density in densities if density > 0] or [1])
         areas = _areas(self.unit)
         name = next((name for name, area in areas.items() if usual * area >= 0.1), [*areas][-1])

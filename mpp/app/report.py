@@ -1,7 +1,6 @@
 """One HTML page for a batch, to send or to print. It needs no other file and no network."""
 
 import io
-import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -19,15 +18,18 @@ from mpp.app.readings import Column, Units, readable
 from mpp.core.errors import InputError
 from mpp.core.words import counted
 from mpp.figures import catalogue as figures
+from mpp.result.border import WEIGHT
 from mpp.result.result import Result
 from mpp.result.result_file import SUFFIX, load, stem_of
+from mpp.result.summary import size_statistics
 from mpp.runs.entries import Entry
 from mpp.runs.folder import Folder
+from mpp.runs.tables import Tables
 
 PAGE = Path(__file__).with_name("page")
 SCRIPTS = ("outlines.js", "steering.js", "viewer.js", "report.js")
 PICTURE_BYTES = 10_000_000  # For all pictures together.
-POOLED_COLUMNS = ("id", "unit", figures.DIAMETER, "orientation", "length", "width")
+POOLED_COLUMNS = ("id", "unit", figures.DIAMETER, "orientation", "length", "width", WEIGHT)
 BINS = 24
 
 
@@ -58,7 +60,7 @@ def report(sources: Sequence[Result | Path]) -> str:
         groups=groups,
         axes=axes,
         columns=_columns(sound, units),
-        charts=list(_charts([card.table for card in sound])),
+        charts=[*_measured(sources), *_charts([card.table for card in sound])],
         example=min(sound, key=lambda card: card.standing["corrections"], default=None),
         version=version("mpp-detect"),
         counted=counted,
@@ -117,6 +119,9 @@ def _notices(cards: list[Card]) -> Iterator[tuple[str, str, str, list[int]]]:
     if some := those(lambda card: card.standing.get("corrections")):
         words = "Objects were added, removed or redrawn after the search."
         yield "edited", f"{counted(len(some), 'count')} edited", words, some
+    if excluded := sum(card.summary.get("excluded", 0) for card in cards):
+        words = "They are drawn in grey, and are in no count or size. The method below says why."
+        yield "edited", f"{excluded:,} excluded", words, []
     if len({card.request for card in cards if card.request}) > 1:
         words = "The images were not all searched with one model, so compare them with care."
         yield "doubtful", "Mixed settings", words, []
@@ -137,7 +142,8 @@ def _columns(cards: list[Card], units: Units) -> list[Column]:
     names = dict.fromkeys(name for card in cards for name in card.summary)
     columns = [plain("Unsure", lambda card: card.unsure)]
     for name in filter(re.compile("excluded|(count|percent)_(?!low$|high$).*").fullmatch, names):
-        heading = name.removeprefix("count_").replace("percent_", "% ").replace("excl", "Excl", 1)
+        kind, _, own = name.partition("_")
+        heading = {"excluded": "Excluded", "count": own, "percent": f"% {own}"}[kind]
         columns.append(plain(heading, partial(lambda name, card: card.summary.get(name), name)))
     return [*columns, units.density(), *(units.length(f"d{p}") for p in (10, 50, 90))]
 
@@ -149,18 +155,29 @@ def _groups(cards: list[Card], units: Units) -> tuple[list[Group], tuple[str, st
         members[card.folder].append(card)
     sizes = {name: units.pooled([card.table for card in own]) for name, own in members.items()}
     most = max((card.summary["count"] for card in cards), default=0) or 1
-    known = np.concatenate([[], *sizes.values()])
+    known = np.concatenate([[], *(pool[:, 0] for pool in sizes.values())])
     largest = 1.15 * np.quantile(known, 0.995) if len(known) else 1.0
     groups = []
     for name, own in members.items():
         counts = np.array([card.summary["count"] for card in own])
         spread = f" ± {readable(counts.std(ddof=1))}" if len(own) > 1 else ""
-        median = np.median(sizes[name]) if len(sizes[name]) else math.nan
-        bars = np.histogram(sizes[name].clip(0, largest), BINS, (0, largest))[0]
+        diameters, weights = sizes[name].T
+        median = size_statistics(diameters, weights)["d50"]
+        bars = np.histogram(diameters.clip(0, largest), BINS, (0, largest), weights=weights)[0]
         numbers = readable(counts.mean()) + spread, readable(median, units.label)
         shares = (counts / most).tolist(), (bars / (bars.max() or 1)).tolist()
         groups.append(Group(name or "All", len(own), int(counts.sum()), *numbers, *shares))
     return groups, (f"{most:,}", readable(largest, units.label))
+
+
+def _measured(sources: Sequence[Result | Path]) -> Iterator[tuple[str, str]]:
+    """A caption and a picture for each figure that `mpp measure` keeps in the folders."""
+    for folder in (source for source in sources if isinstance(source, Path) and source.is_dir()):
+        written = Tables(folder).written
+        for name in filter(written.has, written.files):
+            if named := re.fullmatch(r"(.*)\.plot\.(png|svg)", name):
+                form = named[2].replace("svg", "svg+xml")
+                yield f"From mpp measure: {named[1]}", data_url(form, (folder / name).read_bytes())
 
 
 def _charts(tables: figures.Tables) -> Iterator[tuple[str, str]]:

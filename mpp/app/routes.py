@@ -129,6 +129,8 @@ def state(_: Review, document: Document, question: Question) -> dict[str, Any]:
         "start": _first_view(result),
         "count": len(result),
         "interval": result.count_interval,
+        "classes": {name: int(result.measurements[name].sum()) for name in result.choices.classes},
+        "excluded": len(result.kept) - len(result) if result.choices.filters else 0,
         "steps": keys,
         "regions": outlines.packed(checked),
         "adjustment": adjustment,

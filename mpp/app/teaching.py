@@ -73,7 +73,8 @@ class Teaching:
             raise InputError("This image is too large for a preview. Compare on a smaller one.")
         if (known := self._previews.get(stem)) is None or known[0] is not result:
             found = self._found(result) if known is None else known[1]
-            self._previews = {stem: (known := (result, found, carried(result, found)))}
+            known = result, found, self._folder.measured(stem, carried(result, found))
+            self._previews = {stem: known}
         return known[2]
 
     def archive(self) -> tuple[str, bytes]:

@@ -184,7 +184,9 @@ def _at_point(result: Result, point: shapely.Point) -> np.ndarray:
     """Where shapes are merged, the user sees a footprint and means all of it."""
     candidates = pool_of(result).candidates
     ids = touched(candidates, point)
-    footprints = result.layout.polygons(slice(None)) if result.merging else np.zeros(0, object)
+    footprints = (
+        result.whole_layout.polygons(slice(None)) if result.merging else np.zeros(0, object)
+    )
     for footprint in footprints[shapely.intersects(footprints, point)][:1]:
         ids = np.union1d(ids, centred_in(candidates, footprint))
     return ids

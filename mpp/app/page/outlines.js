@@ -83,10 +83,11 @@ export class Outlines {
     }
     for (const kind of KINDS) {
       Object.assign(pen, { strokeStyle: colour(kind), lineWidth: kind === "excluded" ? 0.7 * width : width });
+      pen.globalAlpha = kind === "excluded" ? 0.75 : 1;
       pen.setLineDash(kind === "unsure" && size > 12 ? [3.5 * width, 1.5 * width] : []);
       for (const object of objects) if (object.kind === kind) pen.stroke(object.path);
     }
-    pen.fillStyle = colour("found");
+    Object.assign(pen, { fillStyle: colour("found"), globalAlpha: 1 });
     const [{ dots }, side] = [this, 1.5 / scale];
     for (let k = 0; k < dots.length; k += 2)
       pen.fillRect(dots[k] - side / 2, dots[k + 1] - side / 2, side, side);

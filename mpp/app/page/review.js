@@ -15,6 +15,11 @@ function showHeading() {
   $("badges").replaceChildren(...badgesOf(image));
   $("count").textContent = $("brief-count").textContent = count?.toLocaleString("en") ?? "–";
   $("count-words").textContent = `object${count === 1 ? "" : "s"}${after ? " with the new model" : interval}`;
+  const share = (part) => (count ? ` (${Math.round((100 * part) / count)} %)` : "");
+  const classes = Object.entries(after ? {} : (state?.classes ?? {}));
+  $("classes").textContent = classes.map(([name, part]) => `${name}: ${part}${share(part)}`).join(" · ");
+  $("excluded").hidden = !state?.excluded;
+  $("excluded").textContent = after ? "Excluded" : `${state?.excluded} excluded by mpp measure`;
   $("saved").textContent = state?.saved === false ? "Saving…" : "Saved";
   $("saved").hidden = !state?.steps.length;
   $("failure").hidden = !failed;
