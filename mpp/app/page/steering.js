@@ -50,6 +50,8 @@ export function steer(viewer) {
   };
   canvas.onpointercancel = (event) => (pointers.delete(event.pointerId), viewer.setStroke([]));
   canvas.onpointerleave = (event) => event.pointerType === "mouse" && viewer.point(null);
+  // Or a quick stroke counts as a fling, and the browser swallows the next tap to stop it.
+  canvas.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
   canvas.oncontextmenu = (event) => event.preventDefault();
   canvas.onwheel = (event) => {
     event.preventDefault();
