@@ -71,6 +71,11 @@ class Review:
                     del self._documents[old.stem]
         return document
 
+    def preload(self, name: str) -> None:
+        """Open a result, by default the page's first, while the browser starts."""
+        with suppress(InputError):  # The page will tell.
+            self.document(name or next((r["stem"] for r in self.images() if not r["error"]), ""))
+
     def change(self, document: Document, change: Change) -> Result:
         """The result after a change. The tables and pictures follow once the user pauses."""
         if self._refresh:

@@ -69,6 +69,7 @@ def review(path: Path, port: int = 0, browser: bool = True) -> None:
         server.announce(f"#{quote(as_text(stem))}" if stem else "", browser)
         log.info("Each change is saved at once. To stop, press Finish on the page or Ctrl-C here.")
         with suppress(KeyboardInterrupt):
+            opened.preload(as_text(stem))
             wait_for(opened.finished)
 
 
