@@ -4,8 +4,9 @@
 
 DATA has a folder for each set, with the images, their STEM.labels.png and a hints.csv that lists
 them. WEIGHTS must never have seen those sets. Three images spread over a set teach, and up to ten
-others are scored. A simulated click is aimed at one error in the three, chosen at random: it removes
-a false object, or pins the middle of a missed one. One that mends nothing is undone, and is spent.
+others are scored. Simulated clicks mend errors of the three in a random order: they pin a missed
+object, or remove a false one and pin those that it hid. A pin gets whatever outline mpp gives it.
+Clicks that mend nothing are undone, and do not count.
 """
 
 import argparse
@@ -52,15 +53,22 @@ def errors(result: mpp.Result, truth: Truth) -> int:
 def write_clicks(images: list[Path], model: mpp.Model, folder: Path) -> None:
     rng = np.random.default_rng(0)
     results = [mpp.detect(image, model, jobs=1) for image in images]
-    truths, mistakes = [read_truth(images[0].parent, result) for result in results], []
+    truths, mistakes, left = [read_truth(images[0].parent, each) for each in results], [], CLICKS
     for k, (result, truth) in enumerate(zip(results, truths, strict=True)):
         true, found = compare(result, truth).pairs()
-        mistakes += [(k, "forbid", each) for each in np.delete(result.geometries(), found)]
-        mistakes += [(k, "pin", each) for each in np.delete(truth.geometries, true)]
-    for chosen in np.sort(rng.permutation(len(mistakes))[:CLICKS]):
-        k, action, outline = mistakes[chosen]
-        clicked = getattr(results[k], action)(shapely.point_on_surface(outline))
-        results[k] = min(results[k], clicked, key=lambda result: errors(result, truths[k]))
+        missed = shapely.point_on_surface(np.delete(truth.geometries, true))
+        for false in np.delete(result.geometries(), found):
+            hidden = [("pin", point) for point in missed[shapely.contains(false, missed)]]
+            mistakes.append((k, [("forbid", false.point_on_surface()), *hidden]))
+        bare = missed[~shapely.contains(shapely.union_all(result.geometries()), missed)]
+        mistakes += [(k, [("pin", point)]) for point in bare]
+    for k, clicks in (mistakes[chosen] for chosen in rng.permutation(len(mistakes))):
+        if len(clicks) <= left:
+            clicked = results[k]
+            for action, point in clicks:
+                clicked = getattr(clicked, action)(point)
+            if errors(clicked, truths[k]) < errors(results[k], truths[k]):
+                results[k], left = clicked, left - len(clicks)
     for image, result in zip(images, results, strict=True):
         result.save(folder / f"{image.stem}.mpp.json")
 

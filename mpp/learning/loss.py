@@ -10,11 +10,13 @@ SMALLEST, LARGEST, LONGEST = 1.8, 36.0, 72.0  # Radii and a half-length that one
 def loss(output: Tensor, labels: Tensor, exact: Tensor) -> Tensor:
     """The mean error per pixel of a batch.
 
-    labels  0 on the ground, the object's number on an object, and negative where nobody looked
+    labels  0 on the ground, the object's number on an object, and −1 where nobody looked. Below
+            that are the numbers of false outlines: votes for them are wrong, others may be right.
     exact   for each crop, whether its labels are true outlines and not boxes or points
     """
-    crop, y, x = where = torch.nonzero(labels > 0, as_tuple=True)
-    number = crop * (int(labels.max()) + 1) + labels[where]
+    crop, y, x = where = torch.nonzero((labels > 0) | (labels < -1), as_tuple=True)
+    true, least = labels[where] > 0, min(int(labels.min()), 0)
+    number = crop * (int(labels.max()) - least + 1) + labels[where] - least
     area = torch.bincount(number)[number].float()
 
     def mean(values: Tensor) -> Tensor:
@@ -46,21 +48,22 @@ def loss(output: Tensor, labels: Tensor, exact: Tensor) -> Tensor:
     )  # Small objects count too, but no crop drowns the rest.
 
     inside, weight = (labels > 0).float(), (labels >= 0).float()
-    right = torch.exp(-(off**2) / 0.18 - size**2 / 0.12).detach() * small * large
+    right = torch.exp(-(off**2) / 0.18 - size**2 / 0.12).detach() * small * large * true
     wanted = torch.zeros_like(inside).index_put(where, right)
-    seen = weight.index_put(where, fair.sqrt() * large)
+    seen = weight.index_put(where, fair.sqrt() * large * true)
+    judged = weight.index_put(where, fair * torch.where(true, 1, torch.exp(-size.detach() ** 2 / 0.3)))
     entropy = functional.binary_cross_entropy_with_logits
     total = (
         entropy(output[:, 0], inside, seen, reduction="sum")
-        + entropy(output[:, 1], wanted, weight.index_put(where, fair), reduction="sum")
+        + entropy(output[:, 1], wanted, judged, reduction="sum")
         + entropy(output[:, 7], _outlines(labels), seen * exact[:, None, None], reduction="sum")
-        + (fair * small * large * error).sum()
+        + (fair * small * large * true * error).sum()
     )
     return total / labels.numel()
 
 
 def _outlines(labels: Tensor) -> Tensor:
-    edge = torch.zeros_like(labels, dtype=torch.bool)
+    edge, labels = torch.zeros_like(labels, dtype=torch.bool), labels.clamp(min=0)
     down, across = labels[:, 1:] != labels[:, :-1], labels[:, :, 1:] != labels[:, :, :-1]
     edge[:, 1:] |= down
     edge[:, :-1] |= down

@@ -14,7 +14,7 @@ from mpp.learning.network import Network
 from mpp.learning.optimiser import Optimiser
 from mpp.learning.weights import export, restore
 
-STEPS, CROPS, SIDE = 360, 4, 128
+STEPS, CROPS, SIDE = 360, 8, 96
 RATE, WARM_UP, COOLING = 1e-3, 15, 0.6  # The rate falls to 0 over the last share of the steps.
 ANY_LEVEL = 0.2  # The share of the crops at a level of the pyramid that may not suit the objects.
 ZOOM = 0.2  # The deviation of the log magnification.

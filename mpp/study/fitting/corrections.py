@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 from msgspec.structs import replace
+from scipy.spatial import KDTree
 
 from mpp.core.errors import InputError
 from mpp.io.image import Source
@@ -20,6 +21,8 @@ from mpp.study.scoring.truth import Drawn, clipped
 from mpp.study.sweeping.images import Subject
 
 MOST_RESULTS = 50
+SURE = 0.7  # An unmarked object is trusted if it scores better than this share of the removed.
+ALIKE = 0.35  # In log radius.
 
 
 class Corrections:
@@ -55,42 +58,74 @@ class Corrections:
         return changed(model, {names.get(k, k): "auto" for k in result.run.get("estimated", ())})
 
     def __iter__(self) -> Iterator[tuple[Subject, Labels]]:
-        for stem, origin in self.origins.items():
+        verdicts = [_Verdicts.of(self._folder.load(stem)) for stem in self.origins]
+        pinned = np.concatenate([each.shown[each.pinned] for each in verdicts])
+        removed = np.concatenate([each.removed for each in verdicts])
+        for (stem, origin), each in zip(self.origins.items(), verdicts, strict=True):
             if (image := origin.open()) is None:
                 raise InputError(f"The result {stem} has no image file to learn from.")
-            result = self._folder.load(stem)
-            channel = (result.run.get("evidence") or {}).get("channel")
-            yield Subject(image, origin.evidence, channel, stem), _labels(result)
+            channel = (each.result.run.get("evidence") or {}).get("channel")
+            yield Subject(image, origin.evidence, channel, stem), each.labels(pinned, removed)
 
 
-def sure(scores: np.ndarray, false_scores: np.ndarray) -> np.ndarray:
-    """Which objects score better than most, and than any that was removed."""
-    return scores >= max([np.median(scores) if len(scores) else 0, *(false_scores + 1e-6)])
+class _Verdicts(NamedTuple):
+    """What a user said of one result. `shown` and `removed` have a row (log radius, score) each."""
+
+    result: Result
+    shown: np.ndarray
+    pinned: np.ndarray
+    removed: np.ndarray
+    false: np.ndarray
+    checked: Any
+
+    @classmethod
+    def of(cls, result: Result) -> "_Verdicts":
+        assert result.pool
+        pins, forbids, regions = list[int](), set[int](), []
+        for edit in result.pool.edits:
+            place = shapely.from_wkt(edit.place)
+            if edit.action == "pin":
+                pins += edit.candidates
+            elif edit.action in ("forbid", "check") and place.area:
+                regions.append(place)
+            elif edit.action == "forbid":
+                forbids |= set(edit.candidates) & set(edit.flipped)
+        rows = result.ids if result.groups is None else result.groups
+        pinned = np.isin(result.layout.ids, rows[np.isin(result.ids, pins)])
+        false = result.pool.candidates.shapes[np.setdiff1d([*forbids], result.ids).astype(int) - 1]
+        shown = _traits(result.geometries(), result.layout.total(result.scores))
+        removed = _traits(false.polygons(), false.scores)
+        return cls(result, shown, pinned, removed, false.polygons(), shapely.union_all(regions))
+
+    def labels(self, pinned: np.ndarray, removed: np.ndarray) -> Labels:
+        """The pinned and checked objects, and as many of the surest others as there are clicks.
+
+        Clicks are made on mistakes. Without some of what was right, any change would seem a gain.
+        """
+        searched, scores = self.result.searched_area(), self.shown[:, 1]
+        outlines = clipped(self.result.geometries(), searched)
+        true = self.pinned | shapely.intersects_xy(self.checked, *self.result.layout.centres.T)
+        likely = np.flatnonzero(~true & ~_are_suspect(self.shown, pinned, removed))
+        likely = likely[np.argsort(-scores[likely])]
+        clear = (scores[likely] > np.quantile(removed[:, 1], SURE)).sum() if len(removed) else None
+        sure = likely[: clear and max(clear, len(likely) // 2)] if clear != 0 else likely[: len(likely) // 2]
+        clicks = self.pinned.sum() + len(self.false)
+        true[sure[:clicks]] = True
+        truth = Drawn(outlines[true & (shapely.area(outlines) > 0)])
+        checked, guessed = self.checked & searched, outlines[sure[clicks:]]
+        return Labels(truth, searched, truth.geometries, checked, self.false, guessed)
 
 
-def _labels(result: Result) -> Labels:
-    """The pinned and checked objects, and as many of the surest others as there are clicks.
+def _traits(outlines: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.log1p(shapely.area(outlines)) / 2, scores])
 
-    Clicks are made on mistakes alone. Without some of what was right, any change would seem a gain.
-    """
-    assert result.pool
-    pinned, removed, regions = set[int](), set[int](), []
-    for edit in result.pool.edits:
-        place = shapely.from_wkt(edit.place)
-        if edit.action in ("pin", "check"):
-            pinned.update(edit.candidates)
-        if edit.action in ("forbid", "check") and place.area:
-            regions.append(place)
-        elif edit.action == "forbid":
-            removed.update(set(edit.candidates) & set(edit.flipped))
-    searched, layout = result.searched_area(), result.layout
-    outlines, checked = clipped(result.geometries(), searched), shapely.union_all(regions)
-    rows = result.ids if result.groups is None else result.groups
-    true = np.isin(layout.ids, rows[np.isin(result.ids, list(pinned))])
-    false = result.pool.candidates.shapes[np.setdiff1d(list(removed), result.ids).astype(int) - 1]
-    checks = shapely.intersects_xy(checked, *layout.centres.T)
-    clicks, scores = (true & ~checks).sum() + len(false), layout.total(result.scores)
-    others = np.flatnonzero(sure(scores, false.scores) & ~true & ~checks)
-    true[others[np.argsort(-scores[others])[:clicks]]] = True
-    truth = Drawn(outlines[(true | checks) & (shapely.area(outlines) > 0)])
-    return Labels(truth, searched, truth.geometries, checked & searched, false.polygons())
+
+def _are_suspect(shown: np.ndarray, pinned: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """Which objects are like several that were removed, and have few pins of their size."""
+    spread = np.append(shown[:, 1], removed[:, 1]).std() if len(removed) else 0
+    unit = ALIKE, spread or 1
+    against, favour = (
+        KDTree(marks / unit[:n]).query_ball_point(shown[:, :n] / unit[:n], 1, return_length=True)
+        for marks, n in ((removed, 2), (pinned[:, :1], 1))
+    )
+    return against > 2 + favour

@@ -24,6 +24,7 @@ class Labels:
 
     checked  the area in which every object is labelled; None for all that is searched
     false    outlines that are known to be no object
+    guessed  outlines that nobody marked, and that are probably objects
     """
 
     truth: Truth
@@ -31,6 +32,7 @@ class Labels:
     geometries: np.ndarray
     checked: Any = None
     false: np.ndarray = field(default_factory=lambda: np.empty(0, object))
+    guessed: np.ndarray = field(default_factory=lambda: np.empty(0, object))
 
     @classmethod
     def of(cls, truth: Truth, searched: Any) -> "Labels":
@@ -66,7 +68,7 @@ class Labels:
 
         truth = Drawn(held(self.geometries), self.truth.boxes, self.truth.points)
         checked = moved(self.searched if self.checked is None else self.checked)
-        return Labels(truth, frame, truth.geometries, checked, held(self.false))
+        return Labels(truth, frame, truth.geometries, checked, held(self.false), held(self.guessed))
 
     def are_checked(self, points: np.ndarray) -> np.ndarray:
         if self.checked is None:

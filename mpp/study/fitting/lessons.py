@@ -19,12 +19,15 @@ from mpp.learning import crops
 from mpp.learning.teaching import Lesson, teach
 from mpp.maps.maps import Maps
 from mpp.model.model import Model, Network
-from mpp.study.fitting.corrections import sure
 from mpp.study.fitting.examples import Example
 from mpp.study.fitting.labels import alike, centres_of
 from mpp.study.scoring.matching import intersections
 
 UNKNOWN = -1
+SOFT=1
+GROUND=1
+FAINT=0
+ONE=0
 CLUMP = 0.25  # A false outline that holds so much of true ones was wrong only in its shape.
 HALO = 0.3  # Around an object, in its radii.
 GUESSES = 0.5  # The weight of the model's own guesses, against the user's word.
@@ -79,26 +82,32 @@ class _Sheet:
         self.marks = np.append(true, labels.false)
         frame = shapely.box(-0.5, -0.5, self.maps.image.width - 0.5, self.maps.image.height - 0.5)
         cut = shapely.dwithin(true, labels.searched.boundary - frame.boundary, 0.25)
-        own, other, shared = intersections(labels.false, true)
+        own, _, shared = intersections(labels.false, true)
         clumps = np.bincount(own, shared, len(labels.false)) > CLUMP * shapely.area(labels.false)
         checked = labels.searched if labels.checked is None else labels.checked
         ground, self.objects = np.append(labels.false[~clumps], checked), true[~cut]
         said = np.where(self._burnt(ground) & ~self._burnt(true[cut]), 0, UNKNOWN)
+        if SOFT:
+            self.false = labels.false
+            said = np.where(self._burnt(np.array([checked])) & ~self._burnt(true[cut]), 0, UNKNOWN)
         self.layers = [(said, self.objects, self.marks, 1.0)]
         if labels.checked is not None and labels.checked.area < 0.5 * labels.searched.area:
-            guessed, doubtful = _guesses(example, self.marks)
+            guessed = labels.guessed
+            doubtful = _doubtful(example, np.append(self.marks, guessed))
             free = self._burnt(np.array([labels.searched])) & ~self._burnt(doubtful)
             near = self._burnt(_grown(self.marks))
             free &= ~self._burnt(labels.false[clumps])
             self.layers = [
                 (np.where(free & near, 0, said), self.objects, self.marks, 1.0),
                 (
-                    np.where(free, 0, said),
+                    np.where(free & (GROUND or near | self._burnt(_grown(guessed))), 0, said),
                     np.append(guessed, self.objects),
                     np.append(guessed, self.marks),
                     GUESSES,
                 ),
             ]
+            if ONE:
+                self.layers = [(self.layers[1][0], self.layers[1][1], self.marks, 1.0)]
         example.forget_maps()
 
     def lessons(self, held: Example | None) -> list[Lesson]:
@@ -114,6 +123,9 @@ class _Sheet:
             numbers = np.where(taught(centres_of(objects)), np.arange(len(objects)) + 1, UNKNOWN)
             painted = self._painted(objects, numbers)
             labels = np.where(painted, painted, np.where(pixels, ground, UNKNOWN)).astype(np.int32)
+            if SOFT:
+                false = self._painted(self.false, np.where(taught(centres_of(self.false)), -2 - np.arange(len(self.false)), -1))
+                labels = np.where((false < 0) & (painted == 0), false, labels).astype(np.int32)
             marks = self._working(marks[taught(centres_of(marks))])
             rows = np.column_stack([centres_of(marks), np.sqrt(shapely.area(marks) / np.pi)])
             rows = rows if len(rows) else np.array([[shape[1] / 2, shape[0] / 2, 10]])
@@ -158,18 +170,12 @@ def _maps_for(example: Example, outlines: np.ndarray) -> Maps:
     return fresh.maps(replace(start, sizes=replace(start.sizes, typical=typical)))
 
 
-def _guesses(example: Example, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The unmarked objects that the starting model is sure of, and all that may be objects."""
-    result, labels = example.detect(example.start), example.all_labels
-    assert result.pool
-    found, scores = result.shapes.polygons(), result.scores
-    guessed = sure(scores, scores[alike(labels.false, found)[1]])
-    guessed &= ~labels.are_checked(result.shapes.centres)
-    own, _, shared = intersections(found, marks)
-    guessed &= np.bincount(own, shared, len(found)) < CLUMP * shapely.area(found)
-    candidates = result.pool.candidates.shapes.polygons()
-    unmarked = np.delete(candidates, alike(np.append(marks, found[guessed]), candidates)[1])
-    return found[guessed], _grown(unmarked)
+def _doubtful(example: Example, settled: np.ndarray) -> np.ndarray:
+    """Where the starting model sees anything that may be an object, other than the `settled`."""
+    pool = example.detect(example.start).pool
+    assert pool
+    candidates = pool.candidates.shapes[pool.marginals.probabilities >= FAINT].polygons()
+    return _grown(np.delete(candidates, alike(settled, candidates)[1]))
 
 
 def _grown(polygons: np.ndarray) -> np.ndarray:
