@@ -28,24 +28,21 @@ HEADER_WITHIN = 50
 
 def write_csv(path: str | Path, columns: Columns) -> None:
     """Write a table. A missing number is an empty cell."""
-    write_rows(path, list(columns), rows_of(columns))
+    with atomic(path) as draft, draft.open("wb") as file:
+        file.write(header_line(columns))
+        file.writelines(lines_of(columns))
 
 
-def write_rows(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Write rows that are text already."""
-    with (
-        atomic(path) as draft,
-        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(as_text, header))
-        writer.writerows(rows)
+def header_line(names: Iterable[str]) -> bytes:
+    return f"{','.join(map(_cell, names))}\n".encode(errors="replace")
 
 
-def rows_of(columns: Columns) -> Iterator[tuple[str, ...]]:
-    """The cells of a table as text, row by row."""
+def lines_of(columns: Columns) -> Iterator[bytes]:
+    """The rows of a table as CSV, some thousands at a time."""
     for part in batches(len(next(iter(columns.values()), ()))):
-        yield from zip(*(_cells(values[part]) for values in columns.values()), strict=True)
+        formats, cells = zip(*(_cells(values[part]) for values in columns.values()), strict=True)
+        line = ",".join(formats) + "\n"
+        yield "".join(map(line.__mod__, zip(*cells, strict=True))).encode(errors="replace")
 
 
 def batches(rows: int) -> Iterator[slice]:
@@ -58,17 +55,21 @@ def as_text(text: str) -> str:
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
-def _cells(values: Any) -> list[str]:
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f" and not np.isnan(values).any():
-        return list(map("%.10g".__mod__, values.tolist()))
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
-        return list(map(str, values.tolist()))
-    return list(map(_cell, values.tolist() if isinstance(values, np.ndarray) else values))
+def _cells(values: Any) -> tuple[str, list[Any]]:
+    """A format for a column, and what to fill in."""
+    if isinstance(values, np.ndarray):
+        kind, values = values.dtype.kind, values.tolist()
+        if kind in "biu" or (kind == "f" and not math.isnan(sum(values))):
+            return "%.10g" if kind == "f" else "%s", values
+    if values.count(values[0]) == len(values):
+        return "%s", [_cell(values[0])] * len(values)
+    return "%s", list(map(_cell, values))
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        return as_text(value)
+        text = as_text(value)
+        return '"{}"'.format(text.replace('"', '""')) if re.search('[,"\r\n]', text) else text
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.10g}"
     return "" if value is None else str(value)
@@ -78,7 +79,7 @@ def _cell(value: Any) -> str:
 class Table:
     """A user's table: the text of each column, under its name in lower case.
 
-    `header` has the names as they were typed.
+    `header` has the names as they were typed, and `rows` the cells under them.
     """
 
     path: Path
@@ -86,6 +87,7 @@ class Table:
     lines: list[int]
     separator: str
     header: list[str]
+    rows: list[list[str]]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -123,11 +125,11 @@ class Table:
         return self.separator == ";" and any(re.fullmatch(r"[-+−]?\d*,\d+", c) for c in cells)
 
 
-def read_csv(path: str | Path, *required: Sequence[str]) -> Table:
+def read_csv(path: str | Path, *required: Sequence[str], wanted: str = "") -> Table:
     """Read the table whose header has all the names of one of the `required` sets.
 
     That header settles the separator, and whatever stands above it is a title. Letter case,
-    spaces around cells and empty rows do not matter.
+    spaces around cells and empty rows do not matter. `wanted` puts the sets in words.
     """
     path = existing_file(path)
     try:
@@ -141,7 +143,7 @@ def read_csv(path: str | Path, *required: Sequence[str]) -> Table:
         raise InputError(
             f"{path.name} cannot be read ({error}). Save it as CSV in UTF-8."
         ) from error
-    wanted = " or ".join(",".join(names) for names in required)
+    wanted = wanted or " or ".join(",".join(names) for names in required)
     raise InputError(
         f"{path.name} has no header with the columns {wanted}. Add one above the rows."
     )
@@ -170,7 +172,9 @@ def _table(
         name: [cells[k] if k < len(cells) else "" for _, cells in rows]
         for k, name in enumerate(header)
     }
-    return Table(path, columns, [line for line, _ in rows], separator, typed)
+    return Table(
+        path, columns, [line for line, _ in rows], separator, typed, [cells for _, cells in rows]
+    )
 
 
 def _number(cell: str) -> float:

@@ -1,0 +1,131 @@
+"""The labels in a folder of corrected results. What nobody marked is neither true nor false."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from msgspec.structs import replace
+from scipy.spatial import KDTree
+
+from mpp.core.errors import InputError
+from mpp.io.image import Source
+from mpp.model.model import Model
+from mpp.model.model_file import changed, load_model
+from mpp.result.result import Result
+from mpp.runs.folder import Folder
+from mpp.runs.inputs import Inputs
+from mpp.study.fitting.labels import Labels
+from mpp.study.scoring.truth import Drawn, clipped
+from mpp.study.sweeping.images import Subject
+
+MOST_RESULTS = 50
+SURE = 0.7  # An unmarked object is trusted if it scores better than this share of the removed.
+ALIKE = 0.35  # In log radius.
+
+
+class Corrections:
+    """The edited results of a folder, the most edited first. With `images`, only theirs."""
+
+    def __init__(
+        self, path: Path, images: Source | Sequence[Source] | None, reading: Mapping[str, Any]
+    ) -> None:
+        self._folder = Folder(path)
+        entries = sorted(self._folder.entries().values(), key=lambda entry: -entry.edits)
+        origins = {entry.stem: entry.origin for entry in entries if entry.edits and entry.origin}
+        if images is not None and origins:
+            inputs = Inputs(images, reading)
+            for error in inputs.failures.values():
+                raise error
+            given = (subject.origin for subject in inputs.subjects(inputs.planes))
+            same = {(origin.checksum, origin.plane): origin for origin in given}
+            origins = {
+                stem: other if reading else replace(origin, path=other.path or origin.path)
+                for stem, origin in origins.items()
+                if (other := same.get((origin.checksum, origin.plane)))
+            }
+        self.origins = dict(list(origins.items())[:MOST_RESULTS])
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+    def model(self) -> Model:
+        """That of the results, with their estimates open again."""
+        result = self._folder.load(next(iter(self.origins)))
+        model = load_model(result.model)
+        names = {"diameter": "sizes.typical"} if model.sizes.typical else {}
+        return changed(model, {names.get(k, k): "auto" for k in result.run.get("estimated", ())})
+
+    def __iter__(self) -> Iterator[tuple[Subject, Labels]]:
+        verdicts = [_Verdicts.of(self._folder.load(stem)) for stem in self.origins]
+        pinned = np.concatenate([each.shown[each.pinned] for each in verdicts])
+        removed = np.concatenate([each.removed for each in verdicts])
+        for (stem, origin), each in zip(self.origins.items(), verdicts, strict=True):
+            if (image := origin.open()) is None:
+                raise InputError(f"The result {stem} has no image file to learn from.")
+            channel = (each.result.run.get("evidence") or {}).get("channel")
+            yield Subject(image, origin.evidence, channel, stem), each.labels(pinned, removed)
+
+
+class _Verdicts(NamedTuple):
+    """What a user said of one result. `shown` and `removed` have a row (log radius, score) each."""
+
+    result: Result
+    shown: np.ndarray
+    pinned: np.ndarray
+    removed: np.ndarray
+    false: np.ndarray
+    checked: Any
+
+    @classmethod
+    def of(cls, result: Result) -> "_Verdicts":
+        assert result.pool
+        pins, forbids, regions = list[int](), set[int](), []
+        for edit in result.pool.edits:
+            place = shapely.from_wkt(edit.place)
+            if edit.action == "pin":
+                pins += edit.candidates
+            elif edit.action in ("forbid", "check") and place.area:
+                regions.append(place)
+            elif edit.action == "forbid":
+                forbids |= set(edit.candidates) & set(edit.flipped)
+        rows = result.ids if result.groups is None else result.groups
+        pinned = np.isin(result.layout.ids, rows[np.isin(result.ids, pins)])
+        false = result.pool.candidates.shapes[np.setdiff1d([*forbids], result.ids).astype(int) - 1]
+        shown = _traits(result.geometries(), result.layout.total(result.scores))
+        removed = _traits(false.polygons(), false.scores)
+        return cls(result, shown, pinned, removed, false.polygons(), shapely.union_all(regions))
+
+    def labels(self, pinned: np.ndarray, removed: np.ndarray) -> Labels:
+        """The pinned and checked objects, and as many of the surest others as there are clicks.
+
+        Clicks are made on mistakes. Without some of what was right, any change would seem a gain.
+        """
+        searched, scores = self.result.searched_area(), self.shown[:, 1]
+        outlines = clipped(self.result.geometries(), searched)
+        true = self.pinned | shapely.intersects_xy(self.checked, *self.result.layout.centres.T)
+        likely = np.flatnonzero(~true & ~_are_suspect(self.shown, pinned, removed))
+        likely = likely[np.argsort(-scores[likely])]
+        clear = (scores[likely] > np.quantile(removed[:, 1], SURE)).sum() if len(removed) else None
+        sure = likely[: clear and max(clear, len(likely) // 2)] if clear != 0 else likely[: len(likely) // 2]
+        clicks = self.pinned.sum() + len(self.false)
+        true[sure[:clicks]] = True
+        truth = Drawn(outlines[true & (shapely.area(outlines) > 0)])
+        checked, guessed = self.checked & searched, outlines[sure[clicks:]]
+        return Labels(truth, searched, truth.geometries, checked, self.false, guessed)
+
+
+def _traits(outlines: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.log1p(shapely.area(outlines)) / 2, scores])
+
+
+def _are_suspect(shown: np.ndarray, pinned: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """Which objects are like several that were removed, and have few pins of their size."""
+    spread = np.append(shown[:, 1], removed[:, 1]).std() if len(removed) else 0
+    unit = ALIKE, spread or 1
+    against, favour = (
+        KDTree(marks / unit[:n]).query_ball_point(shown[:, :n] / unit[:n], 1, return_length=True)
+        for marks, n in ((removed, 2), (pinned[:, :1], 1))
+    )
+    return against > 2 + favour
