@@ -115,15 +115,13 @@ def main() -> None:
             after = score(fitted.model, others) if fitted.improved else before
             shares.append(1 - after.errors / before.errors)
             print(
-                f"{name:16}{kind:9} errors {before.errors:4} -> {after.errors:4} ({shares[-1]:4.0%})"
+                f"{name:16}{kind:9} errors {before.errors:4} -> {after.errors:4} {shares[-1]:4.0%}"
                 f"  F1 {before.f1:.3f} -> {after.f1:.3f}  held back {fitted.before.errors} -> "
                 f"{fitted.after.errors}{'' if fitted.improved else ', not kept'}  {took}",
                 flush=True,
             )
     for kind, shares in removed.items():
-        print(
-            f"{kind}: a median of {np.median(shares):.0%} removed, and {min(shares):.0%} at least"
-        )
+        print(f"{kind}: median {np.median(shares):.0%} removed, least {min(shares):.0%}")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 
 

@@ -10,8 +10,6 @@ from . import options
 from .reading import reading
 from .report import Report
 
-MODEL_OPTIONS = ("preset", "model", "set", "shape", "diameter", "polarity", "outline", "steps")
-
 
 @click.command()
 @options.images
@@ -38,6 +36,7 @@ def fit(output: Path, reading: dict[str, Any], **request: Any) -> None:
     It starts from the default model or that of the results, a preset or a model file, and keeps
     that model unless labels that it holds back show a gain.
     """
+    from mpp.model.model_file import load_model
     from mpp.runs.outputs import spare
     from mpp.study.fitting.fit import fit
     from mpp.study.fitting.report import check_destination
@@ -45,8 +44,8 @@ def fit(output: Path, reading: dict[str, Any], **request: Any) -> None:
     given = click.get_current_context().params
     spare(output, filter(None, [given["model"]]))
     check_destination(output)
-    if not any(given[name] for name in MODEL_OPTIONS):
-        request["model"] = None
+    if not (given["preset"] or given["model"]) and request["model"] == load_model():
+        request["model"] = None  # No option speaks of it, so results may bring their own.
     with Report(1, as_json=False) as report:
         outcome = fit(**reading, **request, progress=report.progress)
     outcome.save(output)

@@ -51,7 +51,9 @@ def loss(output: Tensor, labels: Tensor, exact: Tensor) -> Tensor:
     right = torch.exp(-(off**2) / 0.18 - size**2 / 0.12).detach() * small * large * true
     wanted = torch.zeros_like(inside).index_put(where, right)
     seen = weight.index_put(where, fair.sqrt() * large * true)
-    judged = weight.index_put(where, fair * torch.where(true, 1, torch.exp(-size.detach() ** 2 / 0.3)))
+    judged = weight.index_put(
+        where, fair * torch.where(true, 1, torch.exp(-(size.detach() ** 2) / 0.3))
+    )
     entropy = functional.binary_cross_entropy_with_logits
     total = (
         entropy(output[:, 0], inside, seen, reduction="sum")

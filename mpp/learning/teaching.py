@@ -14,7 +14,7 @@ from mpp.learning.network import Network
 from mpp.learning.optimiser import Optimiser
 from mpp.learning.weights import export, restore
 
-STEPS, CROPS, SIDE = 360, 8, 96
+STEPS, CROPS, SIDE = 320, 8, 96
 RATE, WARM_UP, COOLING = 1e-3, 15, 0.6  # The rate falls to 0 over the last share of the steps.
 ANY_LEVEL = 0.2  # The share of the crops at a level of the pyramid that may not suit the objects.
 ZOOM = 0.2  # The deviation of the log magnification.
@@ -24,11 +24,10 @@ RANGE_CROPS = 24
 
 @dataclass(frozen=True)
 class Lesson:
-    """An example, with the rows (x, y, radius) that deserve a look, and its share of the crops."""
+    """An example, with the rows (x, y, radius) that deserve a look."""
 
     example: Example
     marks: np.ndarray
-    share: float
 
 
 def teach(
@@ -85,7 +84,7 @@ def _has_bfloat16(device: str) -> bool:
 
 def _crop(rng: np.random.Generator, lessons: Sequence[Lesson]) -> Crop:
     """A view of a mark, mostly at the level that judges its size. All levels see every image."""
-    shares = np.array([lesson.share for lesson in lessons])
+    shares = np.array([len(lesson.marks) for lesson in lessons]) ** 0.5
     lesson = lessons[rng.choice(len(lessons), p=shares / shares.sum())]
     size, (x, y, radius) = np.array(lesson.example.labels.shape[::-1]), rng.choice(lesson.marks)
     level = max(np.rint(np.log2(radius / BEST_RADIUS) + rng.normal(0, 0.3)), 0)
@@ -93,7 +92,7 @@ def _crop(rng: np.random.Generator, lessons: Sequence[Lesson]) -> Crop:
         level = rng.integers(max(int(np.log2(size.max() / 48)), 0) + 1)
     zoom = np.exp(rng.normal(0, ZOOM)) / 2**level
     room = np.maximum(size / 2 - 0.45 * SIDE / zoom, 0) + 4 / zoom
-    centre = ((x, y) + rng.normal(0, SIDE / 5 / zoom, 2)).clip(size / 2 - room, size / 2 + room)
+    centre = rng.normal((x, y), SIDE / 5 / zoom).clip(size / 2 - room, size / 2 + room)
     anywhere = size / 2 + rng.uniform(-1, 1, 2) * room
     if rng.random() > CENTRED and lesson.example.labels[*_pixel(anywhere, size)] >= 0:
         centre = anywhere

@@ -1,5 +1,6 @@
 import json
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,13 @@ from numba.core import event
 import mpp
 from mpp.core.errors import InputError
 from mpp.study.fitting import fit as fitting
+from mpp.study.fitting import folds
 from mpp.study.fitting.examples import Tally
 
 SHAPE = (160, 200)
+
+
+fit = partial(mpp.fit, preset="blobs")
 
 
 def run(command, status=0):
@@ -77,25 +82,25 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["labels", "polygons", "boxes", "points"])
 def test_what_is_learnt_carries_over_to_another_magnification_and_polarity(kind):
-    fitted = mpp.fit([write(f"a{seed}", *mixed(seed), kind) for seed in (1, 2)], "truth")
+    fitted = fit([write(f"a{seed}", *mixed(seed), kind) for seed in (1, 2)], "truth")
     assert fitted.improved
     assert fitted.before == Tally(true=20, found=40, matched=20)
     assert fitted.after.errors <= 2
     assert fitted.model.diameter is None and fitted.model.polarity is None
     picture, discs = mixed(3, zoom=1.7, dark=True)
-    assert len(mpp.detect(picture)) == 20
+    assert len(mpp.detect(picture, preset="blobs")) == 20
     scenes.assert_found(mpp.detect(picture, fitted.model).objects, discs[:, :2], within=2)
 
 
 def test_the_command_writes_a_file_that_gives_the_same_objects():
     images = [write(f"a{seed}", *mixed(seed)) for seed in (1, 2)]
-    mpp.detect(images[0], confidence=True)
+    mpp.detect(images[0], preset="blobs", confidence=True)
     with event.install_recorder("numba:compile") as compiles:
         printed = run(
-            ["fit", *images, "--truth", "truth", "-o", "model.toml", "--jobs", "2"]
+            ["fit", *images, "--truth", "truth", "--preset", "blobs", "--jobs", "2"]
         ).stdout
     assert not compiles.buffer
-    fitted, text = mpp.fit(images, "truth", jobs=1), Path("model.toml").read_text()
+    fitted, text = fit(images, "truth", jobs=1), Path("model.toml").read_text()
     assert mpp.load_model("model.toml") == fitted.model
     assert printed == f"{fitted}\n"
     assert all(f"# {line}" in text for line in printed.splitlines())
@@ -107,7 +112,7 @@ def test_the_command_writes_a_file_that_gives_the_same_objects():
 def test_one_image_is_cross_validated_by_halves():
     write("a", *mirrored())
     Path("truth/a.tif").rename("a_masks.tif")  # Beside the image, as Cellpose has it.
-    fitted = mpp.fit(".", ".")
+    fitted = fit(".", ".")
     assert fitted.before == Tally(true=20, found=40, matched=20)
     assert fitted.after.true == 20
     assert fitted.improved
@@ -116,11 +121,11 @@ def test_one_image_is_cross_validated_by_halves():
 def test_the_cross_validation_does_not_see_the_image_that_it_scores():
     """One image asks for the discs and the other for the ovals, so neither predicts the other."""
     picture, discs = mixed(1)
-    others = mpp.detect(picture).objects
+    others = mpp.detect(picture, preset="blobs").objects
     ovals = others[np.maximum(others.a / others.b, others.b / others.a) > 1.5]
     ovals = np.column_stack([ovals.x, ovals.y, ovals.a])
     images = [write("a", picture, discs, "points"), write("b", picture, ovals, "points")]
-    fitted = mpp.fit(images, "truth")
+    fitted = fit(images, "truth")
     assert fitted.after.errors > fitted.before.errors
     assert not fitted.improved
     assert fitted.model.parameters == fitted.start.parameters
@@ -132,7 +137,7 @@ def test_the_cross_validation_does_not_see_the_image_that_it_scores():
 def test_an_empty_image_teaches_too_and_noise_stays_empty():
     noise = scenes.discs([], SHAPE, noise=30)
     images = [write("a", *mirrored()), write("empty", noise, np.empty((0, 3)))]
-    fitted = mpp.fit(images, "truth")
+    fitted = fit(images, "truth")
     assert fitted.improved
     assert len(mpp.detect(noise, fitted.model, diameter=18)) == 0
 
@@ -152,13 +157,13 @@ def small_among_large(contrast):
 
 
 def test_a_polarity_that_is_always_estimated_wrongly_is_fixed():
-    fitted = mpp.fit(small_among_large(-300), "truth")
+    fitted = fit(small_among_large(-300), "truth")
     assert (fitted.before.matched, fitted.after.matched) == (0, 12)
     assert fitted.model.polarity == "dark"
 
 
 def test_a_diameter_that_is_always_estimated_wrongly_is_fixed_in_the_images_unit():
-    fitted = mpp.fit(small_among_large(300), "truth")
+    fitted = fit(small_among_large(300), "truth")
     assert fitted.after.f1 > 0.9 > fitted.before.f1
     assert float(fitted.model.diameter.removesuffix("um")) == pytest.approx(10, rel=0.05)
 
@@ -167,7 +172,7 @@ def test_sizes_widen_to_the_labels_about_the_users_diameter():
     discs = np.column_stack([scenes.SIX, [6, 10, 20, 20, 10, 6]])
     picture = scenes.ellipses((200, 300), [(x, y, 2 * r, 2 * r, 0) for x, y, r in discs])
     settings = {"diameter": 20, "spread": [0.9, 1.1]}
-    fitted = mpp.fit(write("a", picture, discs), "truth", settings=settings)
+    fitted = fit(write("a", picture, discs), "truth", settings=settings)
     assert fitted.model.diameter == 20
     assert fitted.model.sizes.spread == pytest.approx((0.6 / 1.25, 2 * 1.25), rel=0.05)
     scenes.assert_found(mpp.detect(picture, fitted.model).objects)
@@ -176,7 +181,7 @@ def test_sizes_widen_to_the_labels_about_the_users_diameter():
 def test_labels_in_the_wrong_place_do_not_give_a_model_that_finds_nothing():
     picture, discs = mixed(1)
     with pytest.raises(InputError, match="Check the labels' coordinates"):
-        mpp.fit(write("a", picture, discs + np.array([20, 20, 0]), "polygons"), "truth")
+        fit(write("a", picture, discs + np.array([20, 20, 0]), "polygons"), "truth")
 
 
 @pytest.mark.parametrize(
@@ -196,10 +201,10 @@ def test_only_a_clear_gain_replaces_the_starting_model(found, matched, clear):
 def test_too_few_labels_and_too_many_pixels_are_refused(monkeypatch):
     picture, discs = mixed(1)
     with pytest.raises(InputError, match=r"has 3 objects .* at least 5"):
-        mpp.fit(write("a", picture, discs[:3]), "truth")
-    monkeypatch.setattr(fitting, "MAX_PIXELS", 1000)
+        fit(write("a", picture, discs[:3]), "truth")
+    monkeypatch.setattr(folds, "MAX_PIXELS", 1000)
     with pytest.raises(InputError, match="over 1,000 pixels"):
-        mpp.fit(write("a", picture, discs), "truth")
+        fit(write("a", picture, discs), "truth")
 
 
 @pytest.mark.parametrize("name", ["a.tif", "truth/a.tif", "mine.toml", "truth"])

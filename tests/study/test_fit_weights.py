@@ -35,7 +35,7 @@ def test_weights_are_the_parameters_in_which_the_energy_is_linear(unary, binary,
 
 
 def test_scaling_changes_the_scores_and_not_the_objects():
-    start = mpp.load_model()
+    start = mpp.load_model(preset="blobs")
     before, after = (mpp.detect(scenes.discs(), each) for each in (start, scaled(start, 10)))
     assert after.objects.rows == pytest.approx(before.objects.rows)
     assert after.scores == pytest.approx(10 * before.scores)

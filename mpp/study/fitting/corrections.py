@@ -14,6 +14,7 @@ from mpp.io.image import Source
 from mpp.model.model import Model
 from mpp.model.model_file import changed, load_model
 from mpp.result.result import Result
+from mpp.result.result_file import SUFFIX
 from mpp.runs.folder import Folder
 from mpp.runs.inputs import Inputs
 from mpp.study.fitting.labels import Labels
@@ -22,6 +23,7 @@ from mpp.study.sweeping.images import Subject
 
 MOST_RESULTS = 50
 SURE = 0.7  # An unmarked object is trusted if it scores better than this share of the removed.
+ENOUGH = 10  # So many checked objects need no guesses beside them.
 ALIKE = 0.35  # In log radius.
 
 
@@ -68,6 +70,30 @@ class Corrections:
             yield Subject(image, origin.evidence, channel, stem), each.labels(pinned, removed)
 
 
+def corrections_of(
+    images: Source | Sequence[Source], truth: str | Path | None, reading: Mapping[str, Any]
+) -> Corrections | None:
+    """Those in the folder `truth`, which may be given as the images too; None for other truth."""
+    given = [images] if isinstance(images, Source) else images
+    only = Path(given[0]) if len(given) == 1 and isinstance(given[0], str | Path) else None
+    folder = only if truth is None else Path(truth)
+    if folder and any(folder.glob(f"*{SUFFIX}")):
+        own = only is not None and only.resolve() == folder.resolve()
+        if corrections := Corrections(folder, None if own else images, reading):
+            if own and reading:
+                raise InputError(
+                    f"The results in {folder} say how their images are read. Omit such options."
+                )
+            return corrections
+        origins = filter(None, (entry.origin for entry in Folder(folder).entries().values()))
+        beside = any(Path(origin.path or "").parent == folder.resolve() for origin in origins)
+        if truth is None or (own and not beside):  # Else they may lie among images and labels.
+            raise InputError(f"{folder} holds no corrections. Make some with: mpp review {folder}")
+    if truth is None:
+        raise InputError("Give the images' labels with --truth, or a folder of corrected results.")
+    return None
+
+
 class _Verdicts(NamedTuple):
     """What a user said of one result. `shown` and `removed` have a row (log radius, score) each."""
 
@@ -83,11 +109,10 @@ class _Verdicts(NamedTuple):
         assert result.pool
         pins, forbids, regions = list[int](), set[int](), []
         for edit in result.pool.edits:
-            place = shapely.from_wkt(edit.place)
             if edit.action == "pin":
                 pins += edit.candidates
-            elif edit.action in ("forbid", "check") and place.area:
-                regions.append(place)
+            elif edit.action == "check":
+                regions.append(shapely.from_wkt(edit.place))
             elif edit.action == "forbid":
                 forbids |= set(edit.candidates) & set(edit.flipped)
         rows = result.ids if result.groups is None else result.groups
@@ -104,16 +129,19 @@ class _Verdicts(NamedTuple):
         """
         searched, scores = self.result.searched_area(), self.shown[:, 1]
         outlines = clipped(self.result.geometries(), searched)
-        true = self.pinned | shapely.intersects_xy(self.checked, *self.result.layout.centres.T)
+        checks = shapely.intersects_xy(self.checked, *self.result.layout.centres.T)
+        true = self.pinned | checks
         likely = np.flatnonzero(~true & ~_are_suspect(self.shown, pinned, removed))
-        likely = likely[np.argsort(-scores[likely])]
-        clear = (scores[likely] > np.quantile(removed[:, 1], SURE)).sum() if len(removed) else None
-        sure = likely[: clear and max(clear, len(likely) // 2)] if clear != 0 else likely[: len(likely) // 2]
-        clicks = self.pinned.sum() + len(self.false)
-        true[sure[:clicks]] = True
+        least = np.quantile(removed[:, 1], SURE) if len(removed) else -np.inf
+        count = max((scores[likely] > least).sum(), len(likely) // 2)
+        sure = likely[np.argsort(-scores[likely])[:count]]
+        clicks = np.append(outlines[self.pinned], self.false)
+        if checks.sum() >= ENOUGH and shapely.intersects(self.checked, clicks).all():
+            sure = sure[:0]
+        true[sure[: len(clicks)]] = True
         truth = Drawn(outlines[true & (shapely.area(outlines) > 0)])
-        checked, guessed = self.checked & searched, outlines[sure[clicks:]]
-        return Labels(truth, searched, truth.geometries, checked, self.false, guessed)
+        checked = self.checked & searched
+        return Labels(truth, searched, truth.geometries, checked, self.false, outlines[sure])
 
 
 def _traits(outlines: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -95,7 +95,8 @@ class Example:
         return [replace(self, part=(first, top, last, bottom)) for first, last in ends]
 
     def holds(self, points: np.ndarray) -> np.ndarray:
-        return ((self.part[:2] <= points) & (points < self.part[2:])).all(axis=-1)
+        (left, top, right, bottom), x, y = self.part, points[..., 0], points[..., 1]
+        return (left <= x) & (x < right) & (top <= y) & (y < bottom)
 
     @cached_property
     def labels(self) -> Labels:

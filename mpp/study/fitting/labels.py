@@ -24,7 +24,7 @@ class Labels:
 
     checked  the area in which every object is labelled; None for all that is searched
     false    outlines that are known to be no object
-    guessed  outlines that nobody marked, and that are probably objects
+    guessed  outlines that nobody marked, and that are probably objects; a few count as labels
     """
 
     truth: Truth
@@ -50,8 +50,14 @@ class Labels:
 
     @cached_property
     def marks(self) -> np.ndarray:
-        """The true and the false: all that was pointed at."""
-        return np.append(self.geometries, self.false)
+        """The true and the false that somebody pointed at."""
+        guesses = alike(self.guessed, self.geometries)[1]
+        return np.append(np.delete(self.geometries, guesses), self.false)
+
+    @cached_property
+    def has_clicks(self) -> bool:
+        """Whether the marks stand among objects that nobody has judged."""
+        return len(self.guessed) > 0 or not self.are_checked(centres_of(self.marks)).all()
 
     def cut(self, box: Box) -> "Labels":
         """Those in a box of the image, in its own pixels."""

@@ -7,13 +7,14 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
 from msgspec.structs import replace
 
 from energies.learned.network import weights_file
-from energies.learned.pyramid import linear_input
+from energies.learned.pyramid import BEST_RADIUS, linear_input
 from mpp.io.polygons import burn
 from mpp.learning import crops
 from mpp.learning.teaching import Lesson, teach
@@ -21,16 +22,10 @@ from mpp.maps.maps import Maps
 from mpp.model.model import Model, Network
 from mpp.study.fitting.examples import Example
 from mpp.study.fitting.labels import alike, centres_of
-from mpp.study.scoring.matching import intersections
 
 UNKNOWN = -1
-SOFT=1
-GROUND=1
-FAINT=0
-ONE=0
-CLUMP = 0.25  # A false outline that holds so much of true ones was wrong only in its shape.
-HALO = 0.3  # Around an object, in its radii.
-GUESSES = 0.5  # The weight of the model's own guesses, against the user's word.
+LIKELY = 0.2  # Among clicks, a candidate of less probability is taken for ground.
+HALO = 0.3  # Around a likelier one, in its radii.
 CIRCLE = np.exp(2j * np.pi * np.arange(32) / 32)
 
 
@@ -47,7 +42,7 @@ def teach_folds(
     for example in examples:
         sheet = _Sheet(example)
         for course, parts in zip(courses, held, strict=True):
-            course += sheet.lessons(parts.get(id(example.all_labels)))
+            course.append(sheet.lesson(parts.get(id(example.all_labels))))
         progress(0)
     weights = weights_file(start.network.weights, start.network.sha256).read_bytes()
     *models, mean = _with_each(
@@ -71,75 +66,59 @@ def _with_each(model: Model, files: list[bytes]) -> list[Model]:
 
 
 class _Sheet:
-    """An example as the network is fed it, with its labels painted in working pixels."""
+    """An example as the network is fed it, with its labels in working pixels.
+
+    Among clicks, the guessed objects and the ground on which the model sees nothing keep the
+    network from drifting. They weigh less, since the crops are taken about the clicks.
+    """
 
     def __init__(self, example: Example) -> None:
         self.example, labels = example, example.all_labels
         self.exact = not (labels.truth.boxes or labels.truth.points)
         true = _outlines(example)
-        self.maps = _maps_for(example, true)
-        self.image = np.ascontiguousarray(np.moveaxis(linear_input(self.maps.whole_scene), 0, -1))
-        self.marks = np.append(true, labels.false)
-        frame = shapely.box(-0.5, -0.5, self.maps.image.width - 0.5, self.maps.image.height - 0.5)
-        cut = shapely.dwithin(true, labels.searched.boundary - frame.boundary, 0.25)
-        own, _, shared = intersections(labels.false, true)
-        clumps = np.bincount(own, shared, len(labels.false)) > CLUMP * shapely.area(labels.false)
-        checked = labels.searched if labels.checked is None else labels.checked
-        ground, self.objects = np.append(labels.false[~clumps], checked), true[~cut]
-        said = np.where(self._burnt(ground) & ~self._burnt(true[cut]), 0, UNKNOWN)
-        if SOFT:
-            self.false = labels.false
-            said = np.where(self._burnt(np.array([checked])) & ~self._burnt(true[cut]), 0, UNKNOWN)
-        self.layers = [(said, self.objects, self.marks, 1.0)]
-        if labels.checked is not None and labels.checked.area < 0.5 * labels.searched.area:
-            guessed = labels.guessed
-            doubtful = _doubtful(example, np.append(self.marks, guessed))
-            free = self._burnt(np.array([labels.searched])) & ~self._burnt(doubtful)
-            near = self._burnt(_grown(self.marks))
-            free &= ~self._burnt(labels.false[clumps])
-            self.layers = [
-                (np.where(free & near, 0, said), self.objects, self.marks, 1.0),
-                (
-                    np.where(free & (GROUND or near | self._burnt(_grown(guessed))), 0, said),
-                    np.append(guessed, self.objects),
-                    np.append(guessed, self.marks),
-                    GUESSES,
-                ),
-            ]
-            if ONE:
-                self.layers = [(self.layers[1][0], self.layers[1][1], self.marks, 1.0)]
+        maps = _maps_for(example, true)
+        self.view, self.marks = maps.view, np.append(true, labels.false)
+        self.image = np.ascontiguousarray(np.moveaxis(linear_input(maps.whole_scene), 0, -1))
+        ground = self._burnt(labels.searched if labels.checked is None else labels.checked)
+        if labels.has_clicks:
+            true = np.append(true, np.delete(labels.guessed, alike(labels.guessed, true)[0]))
+            doubtful = _doubtful(example, np.append(true, labels.false))
+            ground |= self._burnt(labels.searched) & ~self._burnt(doubtful)
+        frame = shapely.box(-0.5, -0.5, maps.image.width - 0.5, maps.image.height - 0.5)
+        masked = shapely.dwithin(true, labels.searched.boundary - frame.boundary, 0.25)
+        self.ground, self.objects = ground & ~self._burnt(true[masked]), true[~masked]
+        self.false = labels.false[~labels.are_checked(centres_of(labels.false))]
         example.forget_maps()
 
-    def lessons(self, held: Example | None) -> list[Lesson]:
+    def lesson(self, held: Example | None) -> Lesson:
         """All but the `held` part. An object goes whole with its centre."""
 
         def taught(points: np.ndarray) -> np.ndarray:
             return self.example.holds(points) & ~(held.holds(points) if held else np.False_)
 
-        step, shape, lessons = self.maps.view.step, self.maps.view.shape, []
-        pixels = taught((np.indices(shape)[::-1].transpose(1, 2, 0) + 0.5) * step - 0.5)
-        for ground, objects, marks, weight in self.layers:
-            objects = objects[np.argsort(-shapely.area(objects), kind="stable")]
-            numbers = np.where(taught(centres_of(objects)), np.arange(len(objects)) + 1, UNKNOWN)
-            painted = self._painted(objects, numbers)
-            labels = np.where(painted, painted, np.where(pixels, ground, UNKNOWN)).astype(np.int32)
-            if SOFT:
-                false = self._painted(self.false, np.where(taught(centres_of(self.false)), -2 - np.arange(len(self.false)), -1))
-                labels = np.where((false < 0) & (painted == 0), false, labels).astype(np.int32)
-            marks = self._working(marks[taught(centres_of(marks))])
-            rows = np.column_stack([centres_of(marks), np.sqrt(shapely.area(marks) / np.pi)])
-            rows = rows if len(rows) else np.array([[shape[1] / 2, shape[0] / 2, 10]])
-            share = weight * np.sqrt(max(taught(centres_of(self.marks)).sum(), 1))
-            lessons.append(Lesson(crops.Example(self.image, labels, self.exact), rows, share))
-        return lessons
+        pixels = (np.indices(self.view.shape)[::-1].transpose(1, 2, 0) + 0.5) * self.view.step - 0.5
+        labels = np.where(self.ground & taught(pixels), 0, UNKNOWN).astype(np.int32)
+        for polygons, sign in (self.false, -1), (self.objects, 1):
+            polygons = polygons[np.argsort(-shapely.area(polygons), kind="stable")]
+            numbers = sign * (np.arange(len(polygons)) + 2)
+            painted = self._painted(
+                polygons, np.where(taught(centres_of(polygons)), numbers, UNKNOWN)
+            )
+            labels[painted != 0] = painted[painted != 0]
+        marks = self._working(self.marks[taught(centres_of(self.marks))])
+        rows = np.column_stack([centres_of(marks), np.sqrt(shapely.area(marks) / np.pi)])
+        if not len(rows) and len(bare := np.argwhere(labels == 0)):  # Bare ground teaches too.
+            rows = np.array([[*bare[len(bare) // 2, ::-1], BEST_RADIUS]])
+        return Lesson(crops.Example(self.image, labels, self.exact), rows)
 
     def _working(self, polygons: np.ndarray) -> np.ndarray:
-        return shapely.transform(polygons, lambda xy: (xy + 0.5) / self.maps.view.step - 0.5)
+        return shapely.transform(polygons, lambda xy: (xy + 0.5) / self.view.step - 0.5)
 
     def _painted(self, polygons: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        return burn(self._working(polygons), numbers, self.maps.whole)
+        return burn(self._working(polygons), numbers, self.view.whole)
 
-    def _burnt(self, polygons: np.ndarray) -> np.ndarray:
+    def _burnt(self, area: Any) -> np.ndarray:
+        polygons = shapely.get_parts(area)
         return self._painted(polygons, np.ones(len(polygons), int)) > 0
 
 
@@ -173,10 +152,7 @@ def _maps_for(example: Example, outlines: np.ndarray) -> Maps:
 def _doubtful(example: Example, settled: np.ndarray) -> np.ndarray:
     """Where the starting model sees anything that may be an object, other than the `settled`."""
     pool = example.detect(example.start).pool
-    assert pool
-    candidates = pool.candidates.shapes[pool.marginals.probabilities >= FAINT].polygons()
-    return _grown(np.delete(candidates, alike(settled, candidates)[1]))
-
-
-def _grown(polygons: np.ndarray) -> np.ndarray:
-    return shapely.buffer(polygons, 1 + HALO * np.sqrt(shapely.area(polygons) / np.pi), quad_segs=2)
+    assert pool and pool.marginals
+    likely = pool.candidates.shapes[pool.marginals.probabilities >= LIKELY].polygons()
+    likely = np.delete(likely, alike(settled, likely)[1])
+    return shapely.buffer(likely, 1 + HALO * np.sqrt(shapely.area(likely) / np.pi), quad_segs=2)

@@ -29,7 +29,7 @@ def pieces(image: Image, labels: Labels, pixels: float) -> list[tuple[Box, tuple
     checked = labels.searched if labels.checked is None else labels.checked
     places = [checked, *shapely.points(centres_of(labels.marks))]
     counts = Counter(shapely.STRtree(frames).query(places, "intersects")[1].tolist())
-    chosen = []
+    chosen: list[tuple[Box, tuple[float, ...]]] = []
     for k, _ in counts.most_common():
         box = cells[k].grown(max(LEAST_MARGIN, round(diameter)), shape)
         if (pixels := pixels - box.height * box.width) < 0 and chosen:

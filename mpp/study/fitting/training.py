@@ -5,16 +5,18 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from mpp.model.model import Model
+from mpp.model.sizes import span_ends
 from mpp.shapes.table import ObjectTable
 from mpp.study.fitting.examples import Example, Tally
 from mpp.study.fitting.logistic import logistic_fit
 from mpp.study.fitting.rankings import RankingPairs
 from mpp.study.fitting.sizes import with_sizes, without_wrong_estimates
-from mpp.study.fitting.weights import is_scalable, scaled, unary_weights, weighted
+from mpp.study.fitting.weights import is_scalable, rounded, scaled, unary_weights, weighted
 
 ROUNDS = 2
 FREEDOM, LEAST_FREEDOM = 1.5, 0.03
 REFITS = 3  # The weights decide which shapes compete, so the two are settled in turns.
+COST_FACTORS = (1, 0.7, 1.4)
 CROWD = 60  # Objects of one image are alike: beyond so many, each counts for less.
 
 
@@ -43,6 +45,25 @@ def train(start: Model, examples: Sequence[Example], share_out: Callable = map) 
         tried.append(model)
         tallies.append(_tallies(model, examples, share_out))
     return tried[np.argmax([Tally.total(each).f1 for each in tallies])]
+
+
+def tune(start: Model, examples: Sequence[Example], share_out: Callable = map) -> Model:
+    """`start`, whose network has been taught, with its sizes, and another cost if that is better.
+
+    The network has taken over what other weights would do. Clicks alone cannot judge a cost.
+    """
+    if not any(len(example.labels) for example in examples):
+        return start
+    model = without_wrong_estimates(start, examples)
+    if model.diameter and len(span_ends(model.diameter)) == 1:
+        model = with_sizes(model, examples)
+    cost = unary_weights(model).get("cost")
+    checked = [example for example in examples if not example.all_labels.has_clicks]
+    if not (cost and checked):
+        return model
+    tried = [weighted(model, {"cost": rounded(cost * factor)}) for factor in COST_FACTORS]
+    errors = np.array([Tally.total(_tallies(each, checked, share_out)).errors for each in tried])
+    return tried[errors.argmin()] if errors.min() < errors[0] - errors[0] ** 0.5 / 2 else model
 
 
 def _tallies(model: Model, examples: Sequence[Example], share_out: Callable) -> list[Tally]:
