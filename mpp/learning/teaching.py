@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,8 +15,9 @@ from mpp.learning.network import Network
 from mpp.learning.optimiser import Optimiser
 from mpp.learning.weights import export, restore
 
-STEPS, CROPS, SIDE = 320, 8, 96
-RATE, WARM_UP, COOLING = 1e-3, 15, 0.6  # The rate falls to 0 over the last share of the steps.
+STEPS = 160, 180  # For each copy: with labels held back, and with all.
+CROPS, SIDE = 8, 96
+RATE, WARM_UP, COOLING = 1.3e-3, 10, 0.6  # The rate falls to 0 over the last share of the steps.
 ANY_LEVEL = 0.2  # The share of the crops at a level of the pyramid that may not suit the objects.
 ZOOM = 0.2  # The deviation of the log magnification.
 CENTRED = 0.6
@@ -33,44 +35,54 @@ class Lesson:
 def teach(
     weights: bytes,
     courses: Sequence[Sequence[Lesson]],
+    whole: Sequence[Lesson],
     seed: int,
     share_out: Callable,
     progress: Callable[[float], None],
 ) -> list[bytes]:
-    """The file of a network for each course of lessons, and then that of their average.
+    """The file of a network for each of `courses`, and then of one that has learnt the `whole`.
 
-    Each has a thread to itself, so that the weights do not depend on the number of cores.
+    Copies learn the courses and are averaged; copies of that learn the whole and are averaged
+    again. Each has a thread to itself, so that the weights do not depend on the number of cores.
 
-    share_out  a `map` that may teach them side by side
+    share_out  a `map` that may teach the copies side by side
     progress   is called with each step's share of the work
     """
-    start, threads = restore(weights), torch.get_num_threads()
 
-    def taught(k: int) -> Network:
+    def taught(task: tuple[int, Sequence[Lesson]], start: Network, steps: int) -> Network:
         torch.set_num_threads(1)
-        network = copy.deepcopy(start)
-        for _ in _steps(network, courses[k], np.random.default_rng([seed, k])):
-            progress(1 / (STEPS * len(courses)))
+        network, rng = copy.deepcopy(start), np.random.default_rng([seed, task[0]])
+        for _ in _steps(network, task[1], steps, rng):
+            progress(1 / (sum(STEPS) * len(courses)))
         return network.cpu()
 
+    tasks, threads = list(enumerate([*courses, *[whole] * len(courses)])), torch.get_num_threads()
     try:
-        networks = list(share_out(taught, range(len(courses))))
+        first = partial(taught, start=restore(weights), steps=STEPS[0])
+        networks = list(share_out(first, tasks[: len(courses)]))
+        second = partial(taught, start=_average(networks), steps=STEPS[1])
+        networks.append(_average(list(share_out(second, tasks[len(courses) :]))))
     finally:
         torch.set_num_threads(threads)
-    for mean, *parts in zip(*(each.parameters() for each in (start, *networks)), strict=True):
-        mean.data = torch.stack(parts).mean(0).detach()
-    rng, lessons = np.random.default_rng(seed), [lesson for each in courses for lesson in each]
-    images = batch(rng, [_crop(rng, lessons) for _ in range(RANGE_CROPS)])[0]
-    return [export(network, images) for network in (*networks, start)]
+    rng = np.random.default_rng(seed)
+    images = batch(rng, [_crop(rng, whole) for _ in range(RANGE_CROPS)])[0]
+    return [export(network, images) for network in networks]
+
+
+def _average(networks: Sequence[Network]) -> Network:
+    mean = copy.deepcopy(networks[0])
+    for own, *parts in zip(*(each.parameters() for each in (mean, *networks)), strict=True):
+        own.detach().copy_(torch.stack(parts).mean(0).detach())
+    return mean
 
 
 def _steps(
-    network: Network, lessons: Sequence[Lesson], rng: np.random.Generator
+    network: Network, lessons: Sequence[Lesson], steps: int, rng: np.random.Generator
 ) -> Iterator[float]:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     optimiser = Optimiser(network.to(device), 0, bfloat16=_has_bfloat16(device))
-    for step in range(STEPS):
-        rate = RATE * min((step + 1) / WARM_UP, 1, (1 - step / STEPS) / COOLING)
+    for step in range(steps):
+        rate = RATE * min((step + 1) / WARM_UP, 1, (1 - step / steps) / COOLING)
         crops = [_crop(rng, lessons) for _ in range(CROPS)]
         yield optimiser.step(rate, *batch(rng, crops, device))
 

@@ -72,14 +72,14 @@ def at(labels, points):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(teaching, "STEPS", 2)
+    monkeypatch.setattr(teaching, "STEPS", (1, 1))
     monkeypatch.setattr(teaching, "RANGE_CROPS", 4)
     samples.tiff("a.tif", picture())
     np.savetxt("points.csv", BRIGHT, delimiter=",", header="x,y", comments="")
 
 
 def test_clicks_teach_a_model_that_can_be_moved_and_whose_weights_stay(monkeypatch):
-    monkeypatch.setattr(teaching, "STEPS", 25)
+    monkeypatch.setattr(teaching, "STEPS", (20, 10))
     correct(lambda result: without_dark(result, 12))
     Path("model-0123456789ab.onnx").write_text("of an earlier fit")
     printed = run("fit", "out")
@@ -134,7 +134,7 @@ def test_progress_may_cancel_the_teaching():
 def test_without_pytorch_the_labels_choose_the_population(monkeypatch):
     """Small discs are labelled among large ones that stand out more."""
     monkeypatch.setattr(fit, "find_spec", lambda _: None)
-    small = scenes.lattice((160, 480), 80) + (40, 35)
+    small = scenes.lattice((160, 480), 80) + np.array([40, 35])
     small = small[small[:, 0] < 470]
     rows = [(*c, 60, 60, 0) for c in scenes.lattice((160, 480), 80)] + [
         (*c, 8, 8, 0) for c in small
@@ -206,7 +206,9 @@ def test_nothing_is_learnt_beyond_a_mask_or_from_what_is_held_back():
 def test_pieces_of_a_large_image_look_as_they_do_in_it_and_share_its_labels(monkeypatch):
     monkeypatch.setattr(examples, "WHOLE_PIXELS", 1)
     image = np.tile(picture(), (1, 5)) + np.linspace(0, 900, 1200)
-    discs = shapely.buffer(shapely.points(np.vstack([BRIGHT + (240 * k, 0) for k in range(5)])), 10)
+    discs = shapely.buffer(
+        shapely.points(np.vstack([BRIGHT + np.array([240 * k, 0]) for k in range(5)])), 10
+    )
     whole = example_of(labelled(discs, shapely.box(-0.5, -0.5, 1199.5, 159.5)), image)
     pieces, seen = whole.pieces(1e6), linear_input(whole.maps(whole.start).whole_scene)
     assert len(pieces) == 3 and len(whole.pieces(1e5)) == 1

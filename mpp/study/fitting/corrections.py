@@ -1,5 +1,6 @@
 """The labels in a folder of corrected results. What nobody marked is neither true nor false."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,14 +61,17 @@ class Corrections:
         return changed(model, {names.get(k, k): "auto" for k in result.run.get("estimated", ())})
 
     def __iter__(self) -> Iterator[tuple[Subject, Labels]]:
-        verdicts = [_Verdicts.of(self._folder.load(stem)) for stem in self.origins]
-        pinned = np.concatenate([each.shown[each.pinned] for each in verdicts])
-        removed = np.concatenate([each.removed for each in verdicts])
-        for (stem, origin), each in zip(self.origins.items(), verdicts, strict=True):
+        subjects, verdicts = [], []
+        for stem, origin in self.origins.items():
             if (image := origin.open()) is None:
                 raise InputError(f"The result {stem} has no image file to learn from.")
-            channel = (each.result.run.get("evidence") or {}).get("channel")
-            yield Subject(image, origin.evidence, channel, stem), each.labels(pinned, removed)
+            result = dataclasses.replace(self._folder.load(stem), source=image)
+            channel = (result.run.get("evidence") or {}).get("channel")
+            subjects.append(Subject(image, origin.evidence, channel, stem))
+            verdicts.append(_Verdicts.of(result))
+        pinned = np.concatenate([each.shown[each.pinned] for each in verdicts])
+        removed = np.concatenate([each.removed for each in verdicts])
+        return zip(subjects, (each.labels(pinned, removed) for each in verdicts), strict=True)
 
 
 def corrections_of(
@@ -95,7 +99,7 @@ def corrections_of(
 
 
 class _Verdicts(NamedTuple):
-    """What a user said of one result. `shown` and `removed` have a row (log radius, score) each."""
+    """What a user said of one result. `shown` and `removed` are rows of `_traits`."""
 
     result: Result
     shown: np.ndarray
@@ -117,10 +121,13 @@ class _Verdicts(NamedTuple):
                 forbids |= set(edit.candidates) & set(edit.flipped)
         rows = result.ids if result.groups is None else result.groups
         pinned = np.isin(result.layout.ids, rows[np.isin(result.ids, pins)])
-        false = result.pool.candidates.shapes[np.setdiff1d([*forbids], result.ids).astype(int) - 1]
-        shown = _traits(result.geometries(), result.layout.total(result.scores))
-        removed = _traits(false.polygons(), false.scores)
-        return cls(result, shown, pinned, removed, false.polygons(), shapely.union_all(regions))
+        gone = result.showing(result.pool, np.setdiff1d([*forbids], result.ids).astype(int))
+        gone = dataclasses.replace(gone, merging=None)
+        traits = np.vstack([_traits(result), _traits(gone)])
+        if len(traits):  # The light differs between images.
+            traits[:, 2] = (traits[:, 2] - traits[:, 2].mean()) / (traits[:, 2].std() or 1)
+        shown, removed = np.split(traits, [len(result)])
+        return cls(result, shown, pinned, removed, gone.geometries(), shapely.union_all(regions))
 
     def labels(self, pinned: np.ndarray, removed: np.ndarray) -> Labels:
         """The pinned and checked objects, and as many of the surest others as there are clicks.
@@ -144,16 +151,21 @@ class _Verdicts(NamedTuple):
         return Labels(truth, searched, truth.geometries, checked, self.false, outlines[sure])
 
 
-def _traits(outlines: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.log1p(shapely.area(outlines)) / 2, scores])
+def _traits(result: Result) -> np.ndarray:
+    """The log radius, the score and the brightness of each object."""
+    columns = result.measured.columns
+    light = np.mean([v for name, v in columns.items() if name.startswith("intensity_mean")], axis=0)
+    size = np.log1p(shapely.area(result.geometries())) / 2
+    return np.nan_to_num(np.column_stack([size, result.layout.total(result.scores), light]))
 
 
 def _are_suspect(shown: np.ndarray, pinned: np.ndarray, removed: np.ndarray) -> np.ndarray:
     """Which objects are like several that were removed, and have few pins of their size."""
     spread = np.append(shown[:, 1], removed[:, 1]).std() if len(removed) else 0
-    unit = ALIKE, spread or 1
+    unit = np.array([ALIKE, spread or 1, 1.5])
     against, favour = (
         KDTree(marks / unit[:n]).query_ball_point(shown[:, :n] / unit[:n], 1, return_length=True)
-        for marks, n in ((removed, 2), (pinned[:, :1], 1))
+        for marks, n in ((removed, 3), (pinned[:, :1], 1))
     )
-    return against > 2 + favour
+    suspect = against > 2 + favour
+    return suspect & (len(pinned) > 2 or 4 * (~suspect).sum() > len(shown))  # Else none is left.

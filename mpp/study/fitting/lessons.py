@@ -6,6 +6,7 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +38,17 @@ def teach_folds(
     progress: Callable[[float], None],
 ) -> tuple[Model, list[list[Example]]]:
     """The model that has learnt all, and each fold under a network that has learnt the rest."""
-    courses: list[list[Lesson]] = [[] for _ in folds]
-    held = [{id(part.all_labels): part for part in fold} for fold in folds]
+    held = [{id(part.all_labels): part for part in fold} for fold in (*folds, [])]
+    *courses, whole = lessons = [list[Lesson]() for _ in held]
     for example in examples:
         sheet = _Sheet(example)
-        for course, parts in zip(courses, held, strict=True):
-            course.append(sheet.lesson(parts.get(id(example.all_labels))))
+        for course, parts in zip(lessons, held, strict=True):
+            part = parts.get(id(example.all_labels))
+            course.append(sheet.lesson(part) if part else sheet.whole)
         progress(0)
     weights = weights_file(start.network.weights, start.network.sha256).read_bytes()
-    *models, mean = _with_each(
-        start, teach(weights, courses, examples[0].seed, share_out, progress)
-    )
+    files = teach(weights, courses, whole, examples[0].seed, share_out, progress)
+    *models, mean = _with_each(start, files)
     return mean, [
         [dataclasses.replace(part, start=model) for part in fold]
         for fold, model in zip(folds, models, strict=True)
@@ -89,6 +90,10 @@ class _Sheet:
         self.ground, self.objects = ground & ~self._burnt(true[masked]), true[~masked]
         self.false = labels.false[~labels.are_checked(centres_of(labels.false))]
         example.forget_maps()
+
+    @cached_property
+    def whole(self) -> Lesson:
+        return self.lesson(None)
 
     def lesson(self, held: Example | None) -> Lesson:
         """All but the `held` part. An object goes whole with its centre."""
