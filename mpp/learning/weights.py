@@ -4,7 +4,8 @@ import copy
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -63,8 +64,7 @@ def export(network: Network, images: Iterable[Tensor]) -> bytes:
             dynamo=False,
         )
         inner = [n.name for n in onnx.load(exact).graph.node if n.name.count("/") > 1]
-        logging.disable(logging.WARNING)  # Its advice goes to the root logger.
-        try:
+        with _no_advice():
             quantization.quantize_static(
                 exact,
                 small,
@@ -75,9 +75,23 @@ def export(network: Network, images: Iterable[Tensor]) -> bytes:
                 nodes_to_quantize=inner + _joints(exact),
                 extra_options={"CalibMovingAverage": True},
             )
-        finally:
-            logging.disable(logging.NOTSET)
         return small.read_bytes()
+
+
+@contextmanager
+def _no_advice() -> Iterator[None]:
+    """The quantiser writes to the root logger, which would then get a handler for good."""
+
+    def never(_: logging.LogRecord) -> bool:
+        return False
+
+    logging.root.addHandler(handler := logging.NullHandler())
+    logging.root.addFilter(never)
+    try:
+        yield
+    finally:
+        logging.root.removeFilter(never)
+        logging.root.removeHandler(handler)
 
 
 def restore(file: bytes) -> Network:

@@ -1,5 +1,6 @@
 """Fits that start from the network. Bright discs are wanted, and dark ones are not."""
 
+import logging
 import shutil
 from pathlib import Path
 
@@ -79,10 +80,12 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_clicks_teach_a_model_that_can_be_moved_and_whose_weights_stay(monkeypatch):
-    monkeypatch.setattr(teaching, "STEPS", (20, 10))
+    monkeypatch.setattr(teaching, "STEPS", (40, 5))
     correct(lambda result: without_dark(result, 12))
     Path("model-0123456789ab.onnx").write_text("of an earlier fit")
-    printed = run("fit", "out")
+    with monkeypatch.context() as patch:
+        patch.setattr(logging.root, "handlers", [])  # As outside pytest.
+        printed = run("fit", "out")
     assert "has learnt" in printed.stdout
     assert all(
         line.startswith(("Fitting", "Use it", "Compiling")) for line in printed.stderr.splitlines()
