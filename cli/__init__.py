@@ -9,7 +9,6 @@ import threading
 import time
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import click
@@ -39,7 +38,7 @@ class Commands(click.Group):
         return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS or not find_spec(f".{cmd_name}", __name__):
+        if cmd_name not in COMMANDS:
             return None
         return getattr(import_module(f".{cmd_name}", __name__), cmd_name)
 

@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CENTRES = [*scenes.SIX, (120, 45), (300, 212)]
 CELLS = scenes.discs(CENTRES, (260, 360))
-NEEDS_MORE = re.compile(r"--scheduler|^mpp show (?!.* -o )")  # A cluster, or a display.
+NEEDS_MORE = re.compile(r"--scheduler|^mpp review|^mpp show (?!.* -o )")  # A cluster, or a display.
 
 
 def blocks(page, language):

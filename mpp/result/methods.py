@@ -21,7 +21,7 @@ def methods(result: Result) -> str:
             f"reversible-jump chain {program} ({', '.join(settings + _analysis(result))})."
         )
     stages = _stages(model, run, merged=result.merging is not None)
-    if edits := len(result.pool.edits) if result.pool else 0:
+    if edits := sum(not edit.follows for edit in result.pool.edits) if result.pool else 0:
         stages.append(f"{edits} manual edit{' was' if edits == 1 else 's were'} made")
     stages += _analysis(result)
     return (

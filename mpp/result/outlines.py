@@ -40,9 +40,13 @@ class StoredOutlines(msgspec.Struct):
         try:
             packed = base64.b64decode(self.steps)
             steps = zlib.decompressobj().decompress(packed, 8 * max(sum(self.corners), 1))
-            points = np.frombuffer(steps, "<i4").reshape(-1, 2).cumsum(axis=0) / PER_PIXEL
-            ring = np.repeat(np.arange(np.count_nonzero(corners)), corners[corners > 0])
-            outlines[corners > 0] = shapely.polygons(shapely.linearrings(points, indices=ring))
+            points = np.frombuffer(steps, "<i4").reshape(-1, 2).cumsum(axis=0, dtype=float)
+            points /= PER_PIXEL
+            ends = np.append(0, corners[corners > 0].cumsum())
+            if ends[-1] != len(points):
+                raise ValueError("its outlines are damaged")
+            rings = ends, np.arange(len(ends))
+            outlines[corners > 0] = shapely.from_ragged_array(3, points, rings)
         except (zlib.error, OverflowError, shapely.errors.GEOSException) as error:
             raise ValueError("its outlines are damaged") from error
         return outlines

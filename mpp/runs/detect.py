@@ -1,6 +1,7 @@
 """`mpp.detect` and `mpp.simulate`."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from mpp.io.image import Image, Source, open_image
@@ -20,6 +21,7 @@ def detect(
     diameter: float | str | tuple[float | str, float | str] | None = None,
     polarity: str | None = None,
     outline: str | None = None,
+    split_by: str | Path | None = None,
     steps: int | None = None,
     settings: Mapping[str, Any] | None = None,
     evidence: Source | Image | None = None,
@@ -38,16 +40,17 @@ def detect(
     diameter    typical (24, "8um") or a range ((10, 40), "10:40"); estimated if absent
     polarity    "bright" or "dark" objects; by default either
     outline     "traced", or the fitted "shape"; the shape if `shape` is given
+    split_by    a file of parcels, whose lines cut the footprints of buildings
     steps       of annealing; by default they follow from the image and the model
     settings    any other entries of the model, as for `--set`: {"cost": 200}
     evidence    a map of probabilities to search instead; the image is still what is measured
     confidence  also give each object a probability, and the count an interval
     jobs        threads for the tiles of a large image, or a Dask `scheduler` to send them to
     observers   functions called with a `Snapshot` as the annealing goes on
-    reading     channel, plane, project, mask and pixel_size, as for `open_image`
+    reading     channel, channels, axes, plane, project, mask and pixel_size, as for `open_image`
     """
     entries = {"shape": shape, "diameter": diameter, "polarity": polarity, "outline": outline}
-    entries["search.steps"] = steps
+    entries |= {"search.steps": steps, "footprints.split_by": split_by and str(split_by)}
     given = {**(settings or {}), **{key: v for key, v in entries.items() if v is not None}}
     chosen = choose_model(model, preset, given, evidence=evidence is not None)
     job = Job(chosen, Subject(open_image(image, **reading), evidence), seed, confidence)

@@ -110,6 +110,7 @@ class _Verdicts(NamedTuple):
 
     @classmethod
     def of(cls, result: Result) -> "_Verdicts":
+        result = result.unfiltered()
         assert result.pool
         pins, forbids, regions = list[int](), set[int](), []
         for edit in result.pool.edits:
@@ -118,7 +119,7 @@ class _Verdicts(NamedTuple):
             elif edit.action == "check":
                 regions.append(shapely.from_wkt(edit.place))
             elif edit.action == "forbid":
-                forbids |= set(edit.candidates) & set(edit.flipped)
+                forbids.update(set(edit.candidates) & set(edit.flipped) or edit.candidates[-1:])
         rows = result.ids if result.groups is None else result.groups
         pinned = np.isin(result.layout.ids, rows[np.isin(result.ids, pins)])
         gone = result.showing(result.pool, np.setdiff1d([*forbids], result.ids).astype(int))

@@ -94,7 +94,7 @@ def _objects_of(file: Path, origin: Origin) -> np.ndarray:
             f"{file.name} is of plane {other.origin.plane}, and not of plane {origin.plane}. "
             "Give the folder with the results of all planes."
         )
-    return other.geometries()
+    return other.unfiltered().geometries()
 
 
 def _check_size(file: Path, size: tuple[int, int, int], origin: Origin) -> None:
