@@ -49,8 +49,9 @@ def detect(
     observers   functions called with a `Snapshot` as the annealing goes on
     reading     channel, channels, axes, plane, project, mask and pixel_size, as for `open_image`
     """
-    entries = {"shape": shape, "diameter": diameter, "polarity": polarity, "outline": outline}
-    entries |= {"search.steps": steps, "footprints.split_by": split_by and str(split_by)}
+    entries: dict[str, Any] = {"shape": shape, "diameter": diameter, "polarity": polarity}
+    entries |= {"outline": outline, "search.steps": steps}
+    entries["footprints.split_by"] = split_by and str(split_by)
     given = {**(settings or {}), **{key: v for key, v in entries.items() if v is not None}}
     chosen = choose_model(model, preset, given, evidence=evidence is not None)
     job = Job(chosen, Subject(open_image(image, **reading), evidence), seed, confidence)

@@ -157,7 +157,7 @@ def _traits(result: Result) -> np.ndarray:
     columns = result.measured.columns
     light = np.mean([v for name, v in columns.items() if name.startswith("intensity_mean")], axis=0)
     size = np.log1p(shapely.area(result.geometries())) / 2
-    return np.nan_to_num(np.column_stack([size, result.layout.total(result.scores), light]))
+    return np.nan_to_num(np.column_stack([size, result.whole_layout.total(result.scores), light]))
 
 
 def _are_suspect(shown: np.ndarray, pinned: np.ndarray, removed: np.ndarray) -> np.ndarray:
