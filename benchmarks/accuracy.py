@@ -1,32 +1,33 @@
-"""Accuracy and CPU time of the presets on labelled images.
+"""Accuracy and CPU time of the presets on labelled images, with no option.
 
-    python benchmarks/accuracy.py DATA [SET...] [--seeds 3] [--per-image] [--fit]
+    python benchmarks/accuracy.py DATA [SET...] [--preset NAME] [--weights FILE.onnx] [--seeds 3]
 
-DATA has a folder for each set, with the images and their truth. That of nuclei, particles and rods
-also has a hints.csv, with the columns image, polarity and radius. Craters are synthetic.
-The halves of a set are its alternate rows.
+DATA has a folder for each set, with the images and their truth; a hints.csv may list the images.
+The set `craters` is synthetic, and `validation` stands for those that training can leave out.
 """
 
 import argparse
+import hashlib
 import logging
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 import mpp
 from mpp.io.readers import list_images
 from mpp.io.tables import read_csv
-from mpp.model.model_file import load_model
+from mpp.model.model_file import changed, load_model
 from mpp.study.scoring.evaluate import pool
-from mpp.study.scoring.matching import Comparison, compare
-from mpp.study.scoring.truth import Drawn, clipped, read_truth
+from mpp.study.scoring.matching import compare
+from mpp.study.scoring.truth import Drawn, Truth, clipped, read_truth
 
-LESSONS, CHOICES = 3, 3  # Images to fit on, and how many choices of them.
+VALIDATION = ("axons-sem", "blood-smear", "dsb-brightfield", "pebbles", "powder-sem", "tnbc")
 RELIEFS = {  # The sun's azimuth and elevation, the ground's slope, and the noise.
     "plain": (0, 30, 0.05, 0.02),
     "low sun": (130, 15, 0.08, 0.02),
@@ -37,162 +38,123 @@ RELIEFS = {  # The sun's azimuth and elevation, the ground's slope, and the nois
 
 @dataclass(frozen=True)
 class Set:
-    preset: str
-    hinted: bool = False
+    preset: str = "learned"
     iou: float = 0.5
     boxes: bool = False
 
 
 SETS = {
-    "nuclei": Set("blobs", hinted=True),
-    "particles": Set("blobs", hinted=True),
-    "rods": Set("rods", hinted=True),
+    "nuclei": Set(),
+    "particles": Set(),
+    "rods": Set(),
     "houses": Set("buildings"),
     "terraces": Set("buildings"),
     "trees": Set("trees", iou=0.4, boxes=True),
     "craters": Set("craters"),
+    "moon-craters": Set("craters"),
 }
 
 
-@dataclass(frozen=True)
-class Case:
-    """An image with its hints, and its truth: a folder, or polygons."""
+class Case(NamedTuple):
+    """An image and its truth: a folder, or polygons."""
 
-    name: str
     image: Path | np.ndarray
     truth: Path | np.ndarray
-    hints: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    name: str
-    comparison: Comparison
+class Outcome(NamedTuple):
+    result: mpp.Result
+    truth: Truth
     seconds: float
-    pixels: int
 
 
-def cases_in(folder: Path, kind: Set) -> list[Case]:
-    if not kind.hinted:
-        return [Case(path.stem, path, folder) for path in list_images(folder)]
-    table = read_csv(folder / "hints.csv", ("image", "polarity", "radius"))
-    rows = zip(table["image"], table["polarity"], table.numbers("radius").tolist(), strict=True)
-    return [
-        Case(Path(name).stem, folder / name, folder, {"polarity": polarity, "diameter": 2 * radius})
-        for name, polarity, radius in rows
-    ]
+def cases_of(data: Path, name: str) -> list[Case]:
+    if name == "craters":
+        return list(synthetic_craters())
+    if (hints := data / name / "hints.csv").exists():
+        images = [data / name / image for image in read_csv(hints, ("image",))["image"]]
+    else:
+        images = list_images(data / name)
+    return [Case(image, data / name) for image in images]
 
 
 def synthetic_craters() -> Iterator[Case]:
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from landscapes import cratered, outlines
 
-    for seed, (name, light) in enumerate(RELIEFS.items(), 1000):
+    for seed, light in enumerate(RELIEFS.values(), 1000):
         picture, craters = cratered((512, 512), 130, *light, seed=seed)
-        yield Case(name, picture, outlines(craters))
+        yield Case(picture, outlines(craters))
 
 
-def run(cases: list[Case], kind: Set, hints: bool = False, **options: Any) -> list[Outcome]:
+def model_of(preset: str, weights: Path | None) -> mpp.Model:
+    if weights is None:
+        return load_model(None, preset)
+    checksum = hashlib.sha256(weights.read_bytes()).hexdigest()
+    network = {"network.weights": str(weights), "network.sha256": checksum}
+    return changed(load_model(None, preset), network)
+
+
+def run(cases: list[Case], model: mpp.Model, **options: object) -> list[Outcome]:
     outcomes = []
-    for case in cases:
+    for image, labels in cases:
         start = time.process_time()
-        result = mpp.detect(case.image, jobs=1, **(case.hints if hints else {}), **options)
+        result = mpp.detect(image, model, jobs=1, **options)
         seconds = time.process_time() - start
-        if isinstance(case.truth, Path):
-            truth = read_truth(case.truth, result)
+        if isinstance(labels, Path):
+            truth = read_truth(labels, result)
         else:
-            truth = Drawn(clipped(case.truth, result.searched_area()))
-        pixels = result.origin.height * result.origin.width
-        outcomes.append(Outcome(case.name, compare(result, truth, kind.boxes), seconds, pixels))
+            truth = Drawn(clipped(labels, result.searched_area()))
+        outcomes.append(Outcome(result, truth, seconds))
     return outcomes
 
 
-def greedy(kind: Set) -> dict[str, int]:
-    """The same suggestions, each improved alone and taken best first, with no annealing after."""
-    descent = load_model(None, kind.preset).search.descent
-    return {"search.descent": descent or 150, "search.steps": 1}
-
-
 def show(label: str, outcomes: list[Outcome], kind: Set) -> None:
-    score = pool([outcome.comparison for outcome in outcomes], kind.iou)
-    seconds, pixels = sum(o.seconds for o in outcomes), sum(o.pixels for o in outcomes)
+    comparisons = [compare(result, truth, kind.boxes) for result, truth, _ in outcomes]
+    score, ratios = pool(comparisons, kind.iou), []
+    for (result, truth, _), comparison in zip(outcomes, comparisons, strict=True):
+        true, found = comparison.pairs()
+        areas = shapely.area(clipped(result.geometries()[found], result.searched_area()))
+        ratios += list(areas / shapely.area(truth.geometries[true]))
+    pixels = sum(result.origin.height * result.origin.width for result, *_ in outcomes)
     print(
-        f"  {label:34}{score.f1:6.3f}{score.precision:6.3f}{score.recall:7.3f}{score.mean_f1:8.3f}"
-        f"{score.count_error:7.1%}{score.area_iou:7.3f}{score.predicted:7}"
-        f"{seconds / len(outcomes):8.2f}{seconds / pixels * 1e6:7.2f}",
+        f"{label:30}{score.f1:6.3f}{score.precision:6.3f}{score.recall:7.3f}{score.mean_f1:8.3f}"
+        f"{score.count_error:7.1%}{score.area_iou:9.3f}{np.median(ratios) - 1:+7.1%}"
+        f"{sum(outcome.seconds for outcome in outcomes) / pixels * 1e6:6.2f}",
         flush=True,
     )
 
 
-def report(cases: list[Case], kind: Set, arguments: argparse.Namespace) -> None:
-    print(f"  {'':34}    F1 prec. recall mean F1  count   area  found s/image   s/MP")
-    options = {"preset": kind.preset, "hints": kind.hinted}
-    run(cases[:1], kind, **options)  # Compiles.
-    seeds = [run(cases, kind, seed=seed, **options) for seed in range(arguments.seeds)]
-    first, label = seeds[0], kind.preset + ", hinted" * kind.hinted
-    show(label, first, kind)
-    if kind.hinted:
-        show("  first half", first[::2], kind)
-        show("  second half", first[1::2], kind)
-        show("  every fourth image", first[::4], kind)
-        if small := [outcome for outcome in first if outcome.pixels == 256**2]:
-            show("  images of 256 x 256", small, kind)
-    for outcome in first if arguments.per_image or not kind.hinted else []:
-        show(f"  {outcome.name}", [outcome], kind)
-    for seed, outcomes in enumerate(seeds[1:], 1):
-        show(f"  seed {seed}", outcomes, kind)
-    show("greedy selection alone", run(cases, kind, settings=greedy(kind), **options), kind)
-    if kind.hinted:
-        plain = run(cases, kind, preset=kind.preset)
-        show(f"{kind.preset}, no hint", plain, kind)
-        show("  second half", plain[1::2], kind)
+def parser_for(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("sets", nargs="*", metavar="SET", help=f"such as {', '.join(SETS)}")
+    parser.add_argument("--preset", help="instead of each set's own")
+    parser.add_argument("--weights", type=Path, help="instead of the preset's own")
+    return parser
 
 
-def report_fit(cases: list[Case], kind: Set, preset: str) -> None:
-    """Learn from a few images spread over the set, and count the errors on the rest."""
-    before = {hints: run(cases, kind, hints, preset=preset) for hints in (True, False)}
-    for first in range(CHOICES):
-        taught = [first + k * len(cases) // LESSONS for k in range(LESSONS)]
-        rest = [k for k in range(len(cases)) if k not in taught]
-        start = time.process_time()
-        fitted = mpp.fit([cases[k].image for k in taught], cases[0].truth, preset=preset, jobs=1)
-        print(
-            f"  {preset} fitted on images {taught} in {time.process_time() - start:.0f} s: "
-            f"cross-validated F1 {fitted.before.f1:.3f} -> {fitted.after.f1:.3f}"
-            + ("" if fitted.improved else "; the preset's weights are kept"),
-            flush=True,
-        )
-        for hints, outcomes in before.items() if fitted.improved else ():
-            after = run([cases[k] for k in rest], kind, hints, model=fitted.model)
-            old, new = errors([outcomes[k] for k in rest], kind), errors(after, kind)
-            print(f"    the rest, {'hinted' if hints else 'no hint'}: {old} -> {new}", flush=True)
-
-
-def errors(outcomes: list[Outcome], kind: Set) -> str:
-    score = pool([outcome.comparison for outcome in outcomes], kind.iou)
-    return f"{score.true + score.predicted - 2 * score.matched} errors (F1 {score.f1:.3f})"
+def sets_of(arguments: argparse.Namespace) -> Iterator[tuple[str, Set, list[Case], mpp.Model]]:
+    logging.getLogger("mpp").setLevel(logging.ERROR)
+    for given in arguments.sets or SETS:
+        for name in [f"train/{each}" for each in VALIDATION] if given == "validation" else [given]:
+            kind = SETS.get(name, Set())
+            model = model_of(arguments.preset or kind.preset, arguments.weights)
+            yield name, kind, cases_of(arguments.data, name), model
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("sets", nargs="*", metavar="SET", help=f"of {', '.join(SETS)}")
+    parser = parser_for(__doc__)
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--per-image", action="store_true")
-    parser.add_argument("--fit", action="store_true", help="score mpp fit instead")
     arguments = parser.parse_args()
-    if unknown := set(arguments.sets) - set(SETS):
-        parser.error(f"There is no set {unknown.pop()}.")
-    logging.getLogger("mpp").setLevel(logging.ERROR)
-    for name in arguments.sets or SETS:
-        kind = SETS[name]
-        cases = synthetic_craters() if name == "craters" else cases_in(arguments.data / name, kind)
-        print(name)
-        if not arguments.fit:
-            report(list(cases), kind, arguments)
-        elif kind.hinted:  # Also from the default model, if the set has a preset of its own.
-            for preset in dict.fromkeys([kind.preset, "blobs"]):
-                report_fit(list(cases), kind, preset)
+    print(f"{'':30}    F1 prec. recall mean F1  count area IoU   area  s/MP")
+    for name, kind, cases, model in sets_of(arguments):
+        run(cases[:1], model)  # Compiles.
+        for seed in range(arguments.seeds):
+            show(f"  seed {seed}" if seed else name, run(cases, model, seed=seed), kind)
+        descent = model.search.descent or 150 * (not model.network.weights)
+        greedy = changed(model, {"search.descent": descent, "search.steps": 1})
+        show("  greedy selection alone", run(cases, greedy), kind)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ Clicks that mend nothing are undone, and do not count.
 """
 
 import argparse
-import hashlib
 import logging
 import resource
 import tempfile
@@ -19,16 +18,15 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from accuracy import VALIDATION, model_of
 
 import mpp
 from mpp.io.tables import read_csv
-from mpp.model.model_file import changed
 from mpp.study.fitting.examples import Tally
 from mpp.study.fitting.report import Fit
 from mpp.study.scoring.matching import compare
 from mpp.study.scoring.truth import Truth, read_truth
 
-SETS = ("axons-sem", "blood-smear", "dsb-brightfield", "pebbles", "powder-sem", "tnbc")
 KINDS = ("outlines", "clicks", "points", "boxes")
 LESSONS, TESTS, CLICKS = 3, 10, 30
 
@@ -98,15 +96,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("weights", type=Path, metavar="WEIGHTS.onnx")
-    parser.add_argument("sets", nargs="*", metavar="SET", default=SETS)
+    parser.add_argument("sets", nargs="*", metavar="SET", default=VALIDATION)
     parser.add_argument("--labels", nargs="+", choices=KINDS, default=KINDS[:2])
     parser.add_argument("--choice", type=int, default=0, help="shifts the images that teach")
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     logging.getLogger("mpp").setLevel(logging.ERROR)
-    checksum = hashlib.sha256(arguments.weights.read_bytes()).hexdigest()
-    network = {"network.weights": str(arguments.weights), "network.sha256": checksum}
-    start, removed = changed(mpp.load_model(), network), {kind: [] for kind in arguments.labels}
+    start, removed = model_of("learned", arguments.weights), {kind: [] for kind in arguments.labels}
     for name in arguments.sets:
         taught, others = split(arguments.data / name, arguments.choice)
         before = score(start, others)

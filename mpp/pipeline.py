@@ -28,7 +28,7 @@ from mpp.result.pixels import is_searched
 from mpp.result.result import Result
 from mpp.result.statistics import Statistics, totals
 from mpp.sampler.process import Process
-from mpp.selection.confidence import near_misses, with_confidence
+from mpp.selection.confidence import is_doubtful, near_misses, with_confidence
 from mpp.selection.selection import select, starts_greedily
 from mpp.selection.tiles import Mosaic, Tile, plan_tiles, waves
 from mpp.shapes.objects import Objects
@@ -86,9 +86,12 @@ def search(
                 progress(len(outcomes) / len(tiles))
 
     done, nothing = list(filter(None, outcomes)), ObjectTable.empty(list(model.measures))
-    chosen = _in_image(mosaic.whole() if done else nothing, maps, model)
+    everywhere = mosaic.whole() if done else nothing
+    chosen = _in_image(everywhere, maps, model)
     merging = merging_of(maps, model, chosen, parcels)
     result = _result(maps, model, seed, chosen, merging, [outcome.statistics for outcome in done])
+    candidates = result.run.get("candidates", 0)
+    result.run["doubtful"] = is_doubtful(everywhere.scores, candidates, model.confidence)
     if not confidence:
         return result
     misses = ObjectTable.join([outcome.misses for outcome in done] or [nothing])

@@ -18,8 +18,15 @@ from mpp.shapes.table import ObjectTable
 LEAST_LOG_WEIGHT = -4.5
 UNCALIBRATED_TEMPERATURE = 0.2  # times the objects' median |U1|
 UNCALIBRATED_SPREAD = 2.0  # Calibrations on very different images gave from 1 to 4.
+CANDIDATES_EACH = 4  # An image that is understood has fewer candidates for each object.
 
 log = logging.getLogger("mpp")
+
+
+def is_doubtful(scores: np.ndarray, candidates: int, constants: Confidence) -> bool:
+    """Whether the objects' mean score is below `doubt`. Surplus candidates count as scores of 0."""
+    suspected = max(len(scores), candidates // CANDIDATES_EACH)
+    return bool(constants.doubt and scores.sum() < constants.doubt * suspected)
 
 
 def near_misses(problem: Problem, chosen: Objects, candidates: Objects) -> Objects:
