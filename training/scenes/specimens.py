@@ -29,6 +29,9 @@ def profiles(dice: Dice, radius: float) -> Scene:
         {"flat": 6, "dome": 3, "rim": 2, "bubble": 1.5, "dimple": 1, "core": 0.7, "texture": 0.8}
     )
     inner = contents(dice, layout)
+    if dice.chance(0.1):  # Engraved or patterned, well within the outline.
+        pattern = dice.texture(1.2, radius * dice.log(0.2, 0.7)).clip(-2, 2) * dice.even(0.15, 0.4)
+        inner = pattern * step((dice.even(0.7, 1.1) - layout.depth) * 5)
     if look == "flat":
         value = 1 - dice.even(0, 0.65) * rim
     elif look == "dome":

@@ -8,12 +8,15 @@ from training.scenes.fields import (
     bell,
     blur,
     distance_within,
+    mix,
     slope,
     step,
 )
 from training.scenes.ground import dust, ground, threads
 from training.scenes.layouts import Layout, arrange
 from training.scenes.paints import Scene, colours, contents
+
+BROWN = np.float32([0.45, 0.8, 1.1])
 
 
 def unstained(dice: Dice, radius: float) -> Scene:
@@ -136,8 +139,14 @@ def stained(dice: Dice, radius: float) -> Scene:
         else blue * dice.tint(0.4)
     )
     dye = np.tile(blue, (len(layout), 1))
-    if dice.chance(0.25):  # Some are brown.
-        dye[dice.rng.random(len(dye)) < dice.even(0.1, 0.9)] = np.float32([0.45, 0.8, 1.1])
+    if dice.chance(0.3):  # Some are brown.
+        brown = dice.rng.random(len(dye)) < dice.even(0.1, 0.9)
+        dye[brown] = BROWN * dice.log(1, 2.5)
+    elif dice.chance(0.3):  # The cells are brown, and their nuclei pale.
+        marked = step(dice.grain(12 * radius) * 4 + dice.even(-1, 5))
+        pink = mix(0.4 * blue, BROWN * dice.tint(0.15) * dice.log(1, 2.5), marked)
+        tissue = tissue * (1 - dice.even(0.5, 1) * blur(cover, dice.log(0.5, 0.2 * radius + 0.6)))
+        nuclei = nuclei * dice.even(0.4, 1)
     tissue = tissue * (1 - dice.even(0, 0.6) * cover) + dust(dice) * dice.log(0.03, 0.6)
     tissue = tissue + threads(dice) * dice.even(0, 0.7) * dice.chance(0.3)
     density = nuclei[..., None] * dye[layout.owner] + tissue[..., None] * pink * dice.log(0.15, 0.8)
