@@ -12,7 +12,8 @@ from training.scenes.paints import Scene
 Family = Callable[[Dice, float], Scene]
 
 FAMILIES: dict[Family, float] = {
-    specimens.profiles: 24,
+    specimens.profiles: 20,
+    specimens.plain: 10,
     specimens.lit: 10,
     specimens.rubble: 7,
     specimens.scanned: 8,
@@ -22,7 +23,7 @@ FAMILIES: dict[Family, float] = {
     tissues.sheathed: 4,
     tissues.stained: 11,
     specimens.spots: 2,
-    specimens.blank: 4,
+    specimens.blank: 5,
     from_above.craters: 3,
     from_above.crowns: 5,
     from_above.built: 3,
@@ -30,7 +31,12 @@ FAMILIES: dict[Family, float] = {
 TERRAIN: dict[Family, float] = {from_above.craters: 30, specimens.blank: 1}
 # A level of the pyramid also sees what is too small for it, and what is too large.
 RADII = {(1.0, 2.2): 3, (2.2, 4.5): 12, (4.5, 20): 72, (20, 36): 8, (36, 100): 5}
-NOISIEST = {from_above.craters: 0.15, from_above.crowns: 0.15, from_above.built: 0.2}
+NOISIEST = {
+    specimens.plain: 0.15,
+    from_above.craters: 0.15,
+    from_above.crowns: 0.15,
+    from_above.built: 0.2,
+}
 
 
 def scene(seed: int, families: dict[Family, float] = FAMILIES) -> Scene:

@@ -84,7 +84,7 @@ def _noise(dice: Dice) -> np.ndarray:
 
 
 def _caption(dice: Dice, picture: Image.Image, labels: np.ndarray) -> np.ndarray:
-    draw, size = ImageDraw.Draw(picture), int(dice.log(5, 70))
+    draw, size = ImageDraw.Draw(picture), int(dice.log(5, 50))
     font = ImageFont.truetype(FONTS[dice.rng.integers(len(FONTS))], size)
     ink, paper = ("white", "black") if dice.chance(0.55) else ("black", "white")
     ink = dice.pick({ink: 8, "red": 1, "yellow": 1})

@@ -15,6 +15,7 @@ ASPECTS = {"circle": 1.06, "ellipse": 2.6, "lumpy": 2.2, "rod": 11, "box": 4, "f
 COVERS = {"apart": (0.004, 0.35), "clumps": (0.04, 0.7), "packed": (0.6, 1.5), "heap": (0.1, 1.8)}
 GAPS = {"apart": (1.05, 1.4), "clumps": (0.8, 1.05), "packed": (0.72, 1.02), "heap": (0.5, 0.9)}
 COVERS["merged"], GAPS["merged"] = (0.1, 1.2), (0.55, 0.85)
+COVERS["few"], GAPS["few"] = (0.02, 0.3), (0.42, 0.9)  # A thin heap.
 TURNS = np.linspace(0, 2 * np.pi, 65)
 
 
@@ -102,7 +103,7 @@ def arrange(
     if form in ("lumpy", "star") or (form == "ellipse" and dice.chance(0.5)) or swell > 1:
         size = radius * dice.log(0.5, 2)
         x, y = (axis + dice.grain(size) * size * dice.log(0.01, 0.1) for axis in (X, Y))
-    heaped = packing == "heap"
+    heaped = packing in ("heap", "few")
     owner, depth, thickness = _draw(
         rows, powers, profiles, bends * dice.chance(0.4), x, y, heaped, swell
     )
@@ -131,8 +132,8 @@ def _scatter(
         b = np.full_like(b, radius / np.sqrt(aspect))
         a = np.maximum(a, b)
     angles = dice.turn() + dice.rng.normal(0, dice.pick({0.15: 1, 0.5: 1, 9.0: 4}), len(a))
-    if form == "box" and dice.chance(0.4):  # Upright, as a caption is.
-        angles *= dice.rng.random(len(a)) < dice.even(0, 0.6)
+    if dice.chance(0.5 if form == "box" else 0.1):  # Upright, as a caption is.
+        angles *= dice.rng.random(len(a)) < dice.even(0.2, 1.2)
     cling = 0.0 if packing == "apart" else dice.even(0.6, 0.99)
     gap, aligned = dice.even(*GAPS[packing]), dice.even(0, 1) * (aspect > 2 or form == "box")
     gap = max(gap, 0.9) if aspect > 2.5 and packing != "heap" else gap

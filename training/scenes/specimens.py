@@ -62,6 +62,17 @@ def profiles(dice: Dice, radius: float) -> Scene:
     return image * dice.sign(), layout.labels
 
 
+def plain(dice: Dice, radius: float) -> Scene:
+    """Even figures on an even ground, as in a mask, a drawing or a test chart."""
+    form = dice.pick({"circle": 3, "ellipse": 3, "box": 3, "facets": 1, "rod": 1, "lumpy": 1})
+    hiding = form == "circle" and dice.chance(0.5)
+    layout = arrange(dice, radius, form, "few" if hiding else dice.pick({"apart": 5, "clumps": 1}))
+    tones = dice.each(len(layout), dice.pick({0.25: 1, 0.0: 0.3 if hiding else 2}))[layout.owner]
+    rim = dice.even(-0.3, 0.7) * layout.depth.clip(0, 1) ** dice.log(2, 8) * hiding
+    image = ((1 + rim) * layout.cover)[..., None] * tones * dice.tint(dice.pick({0: 3, 0.8: 1}))
+    return image * dice.pick({1: 2, -1: 1}), layout.labels
+
+
 def lit(dice: Dice, radius: float) -> Scene:
     """Solid things under a lamp: stones, seeds, fruit, pills, colonies."""
     layout = arrange(dice, radius)
@@ -129,7 +140,7 @@ def scanned(dice: Dice, radius: float) -> Scene:
     layout = arrange(
         dice,
         radius,
-        packing=dice.pick({"apart": 1, "clumps": 2, "packed": 1, "heap": 4, "lattice": 0.5}),
+        packing=dice.pick({"apart": 1, "clumps": 2, "packed": 1, "heap": 4, "few": 1}),
     )
     cover = layout.cover
     height = layout.dome ** dice.log(0.3, 1) * layout.width
