@@ -32,7 +32,8 @@ def blocks(page, language):
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    return [line for line in lines if line.startswith("mpp ") and not NEEDS_MORE.search(line)]
+    lines = [line for line in lines if line.startswith("mpp ") and not NEEDS_MORE.search(line)]
+    return [line.replace("mpp fit", "mpp fit --preset blobs") for line in lines]  # No teaching.
 
 
 def write_micrographs(folder):

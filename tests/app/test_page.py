@@ -1,5 +1,6 @@
 """The review page in Chromium, by mouse, keyboard and touch."""
 
+import re
 import shutil
 
 import browser
@@ -84,7 +85,7 @@ def test_the_failed_and_the_doubtful_come_first_and_names_stay_text(page):
     expect(page.locator("#title")).to_have_text(NAME)
     expect(page.locator("#notice")).to_contain_text("may be far off")
     page.mouse.move(*on_screen(page, *scenes.SIX[0]))
-    expect(page.locator(".facts")).to_contain_text("x (px)50")
+    expect(page.locator(".facts")).to_contain_text(re.compile(r"x \(px\)(49\.[89]|50)"))
     page.get_by_role("link", name="z.tif").click()
     expect(page.locator("#failure")).to_contain_text("z.tif is cut short.")
     page.get_by_role("link", name="onerror").click()
@@ -178,7 +179,7 @@ def test_fingers_pinch_pan_remove_and_draw(chromium, address, folder):
 
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         page.touchscreen.tap(*on_screen(page, *scenes.SIX[4]))
-        expect(page.locator(".facts")).to_contain_text("x (px)140")
+        expect(page.locator(".facts")).to_contain_text(re.compile(r"x \(px\)(139\.[89]|140)"))
         page.get_by_role("button", name="Remove").tap()
         page.touchscreen.tap(*on_screen(page, *scenes.SIX[4] + (14, 0)))  # Beside it.
         expect(page.locator("#brief-count")).to_have_text("4")

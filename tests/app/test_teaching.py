@@ -27,7 +27,7 @@ def errors(result, colonies):
 @pytest.fixture
 def page(chromium, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mpp.learning.teaching.STEPS", 50)  # Enough for so plain a lesson.
+    monkeypatch.setattr("mpp.learning.teaching.STEPS", (40, 15))  # Enough for so plain a lesson.
     Path("all").mkdir()
     for name, (picture, *_) in DISHES.items():
         PIL.Image.fromarray(picture).save(f"all/{name}.png")
