@@ -12,7 +12,7 @@ import numpy as np
 LEAST_SIDE = 16
 DEGREE = 4
 WHITE, SWELL = -0.45, 0.4  # Of the log deviation, which white noise lowers by 0.69 an octave.
-LEAST_GRAINS = 3000
+LEAST_GRAINS, LEAST_OCTAVES = 3000, 3
 EXTREME = 1.5  # How many standard deviations a detail may be beyond the greatest to be expected.
 SKEW, KURTOSIS = 0.04, 0.15  # What uneven noise may add to the errors of sampling.
 SAMPLING = 5  # Standard errors. It is many, since neighbouring details are not independent.
@@ -56,7 +56,8 @@ def _is_noise(band: np.ndarray, grainy: bool) -> bool:
         return True
     # Smoothed noise has one grain, and it takes many grains to tell it from a crowd.
     grains = band.size / 4 ** np.flatnonzero(rises >= WHITE)[-1]
-    return grainy and grains > LEAST_GRAINS and np.diff(rises).max(initial=0) < SWELL
+    enough = grains > LEAST_GRAINS and len(rises) >= LEAST_OCTAVES
+    return grainy and enough and np.diff(rises).max(initial=0) < SWELL
 
 
 def _without_light(values: np.ndarray) -> np.ndarray:

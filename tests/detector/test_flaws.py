@@ -97,3 +97,8 @@ def test_a_mask_only_selects(preset):
 def test_a_map_of_classes_or_labels_is_no_evidence(classes):
     with pytest.raises(mpp.InputError, match="map of classes"):
         mpp.detect(FAINT, evidence=classes(scenes.discs() > 500).astype(np.uint8))
+
+
+def test_a_small_picture_is_never_taken_for_smoothed_noise():
+    """One plane of a stack of crowded nuclei can be as Gaussian as this."""
+    assert not is_blank(ndimage.gaussian_filter(noise(), 1.5)[None, :60, :60])
