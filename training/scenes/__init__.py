@@ -33,7 +33,7 @@ TERRAIN: dict[Family, float] = {from_above.craters: 30, specimens.blank: 1}
 RADII = {(1.0, 2.2): 3, (2.2, 4.5): 12, (4.5, 20): 72, (20, 36): 8, (36, 100): 5}
 NOISIEST = {
     specimens.plain: 0.15,
-    from_above.craters: 0.15,
+    from_above.craters: 0.25,
     from_above.crowns: 0.15,
     from_above.built: 0.2,
 }
@@ -44,7 +44,7 @@ def scene(seed: int, families: dict[Family, float] = FAMILIES) -> Scene:
     dice = Dice(seed)
     family, radius = dice.pick(families), dice.log(*dice.pick(RADII))
     image, labels = family(dice, radius)
-    finest = 4 if family is from_above.craters else radius * 0.7
+    finest = 2.5 if family is from_above.craters else radius * 0.7
     picture, labels = photograph(dice, image, labels, finest, NOISIEST.get(family, 0.45))
     shown = np.bincount(labels.ravel()) >= min(6, radius**2)
     return picture, (labels * shown[labels]).astype(np.int16)

@@ -12,52 +12,54 @@ from training.scenes.paints import Scene, colours
 
 def craters(dice: Dice, radius: float) -> Scene:
     """Fresh and worn bowls of all sizes, small within large, under any sun."""
-    count, least = int(dice.log(30, 2000)), dice.log(1.2, 3)
-    radii = least * dice.rng.random(count) ** (-1 / dice.even(1.3, 2.4))
-    radii = np.append(radii, radius * dice.each(int(dice.log(1, 12)), 0.5))
-    radii = -np.sort(-radii.clip(0, 110))
-    fresh = dice.rng.beta(dice.even(0.8, 2), dice.even(1.2, 3), len(radii))
+    count, least = int(dice.log(300, 5000)), dice.even(0.7, 0.95)
+    radii = least * dice.rng.random(count) ** (-1 / dice.even(1.8, 2.3))
+    typical = int(min(dice.log(0.02, 0.25) * SIDE**2 / (np.pi * radius**2), 150)) + 1
+    radii = -np.sort(-np.append(radii, radius * dice.each(typical, 0.4)).clip(0, 90))
+    fresh = dice.rng.beta(dice.even(1, 2), dice.even(1, 2.5), len(radii))
     rows = np.column_stack([dice.rng.uniform(-8, SIDE + 8, (len(radii), 2)), radii, fresh])
-    rough = dice.log(0.003, 0.025)
+    rough = dice.log(0.005, 0.035)
     height = sum(
-        dice.grain(size) * size * rough * dice.log(0.6, 1.5) for size in (1.5, 3.5, 8, 20, 60)
+        dice.grain(size) * size * rough * dice.log(0.6, 1.5) for size in (1, 2, 4, 9, 20, 60)
     )
-    x, y = (axis + dice.grain(14) * dice.even(0.1, 0.6) for axis in (X, Y))
-    labels, rays = _dig(height, rows, x, y, 1.3 * rough)
+    x, y = (axis + dice.grain(14) * dice.even(0.1, 0.7) for axis in (X, Y))
+    labels, rays = _dig(height, rows, x, y, dice.chance(0.15))
     if dice.chance(0.2):  # Boulders, which are lit the other way round.
         stones = arrange(dice, dice.log(1, 2.5), "lumpy", "apart")
         height += stones.dome * stones.width * dice.even(0.3, 1) * (dice.grain(60) > 0.3)
-    light, elevation = dice.turn(), dice.log(0.12, 1.1)
+    light, elevation = dice.turn(), dice.log(0.05, 1)
     along, across = slope(height, light), slope(height, light + np.pi / 2)
     sin, cos = float(np.sin(elevation)), float(np.cos(elevation))
     facing = ((sin - cos * along) / np.sqrt(1 + along**2 + across**2)).clip(0)
-    facing *= 1 - (3 * shadows(height, light, sin / cos, 50)).clip(0, 1)
+    facing *= 1 - (6 * shadows(height, light, sin / cos, 50)).clip(0, 1)
     albedo = 1 + dice.log(0.003, 0.04) * dice.fractal(2, 60) + dice.even(0, 0.15) * rays
-    value = albedo * (facing / (1 + dice.even(0, 1) * facing) + 0.02)
-    if dice.chance(0.4):  # Stretched for the eye.
+    value = albedo * (facing / (1 + dice.even(0, 1) * facing) + 0.05 * sin)
+    if dice.chance(0.6):  # Stretched for the eye.
         value = value.clip(*np.quantile(value, [dice.log(0.002, 0.1), 1 - dice.log(0.002, 0.08)]))
     return value[..., None] / value.mean() * dice.tint(dice.pick({0: 4, 0.1: 1})), labels
 
 
 @numba.njit(cache=True, fastmath=True)
 def _dig(
-    height: np.ndarray, rows: np.ndarray, xs: np.ndarray, ys: np.ndarray, faintest: float
+    height: np.ndarray, rows: np.ndarray, xs: np.ndarray, ys: np.ndarray, crisp: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The labels and the bright ejecta of craters, which are dug into `height`.
 
-    The outline is the crest of the rim, well outside the steepest part of the wall.
+    A `crisp` crater ends at its crest. A rounded rim counts as part of the crater, as people draw it.
     """
     labels, rays = np.zeros((SIDE, SIDE), np.int16), np.zeros((SIDE, SIDE), np.float32)
+    outline = 1.0 if crisp else 1.14
     for k, (x, y, radius, fresh) in enumerate(rows):
-        deep, steep = 0.04 + 0.33 * fresh**1.5, 1.5 + 1.5 * fresh  # Wear leaves a cone.
+        deep, steep = 0.07 + 0.33 * fresh**1.5, 1.5 + 1.5 * fresh  # Wear leaves a cone.
         for i in range(max(int(y - 2.2 * radius), 0), min(int(y + 2.2 * radius) + 1, SIDE)):
             for j in range(max(int(x - 2.2 * radius), 0), min(int(x + 2.2 * radius) + 1, SIDE)):
                 r = np.hypot(xs[i, j] - x, ys[i, j] - y) / radius
                 bowl = max(1 - r**steep, 0) ** 2
                 rim = (0.04 + 0.16 * fresh) * np.exp(-(((r - 0.95) / (0.45 - 0.2 * fresh)) ** 2))
-                height[i, j] += deep * radius * (rim - bowl)
+                profile = (r * r - 0.8 if r < 1 else 0.22 / r**3 - 0.02) if crisp else rim - bowl
+                height[i, j] += deep * radius * profile
                 rays[i, j] += fresh**4 * max(1 - r / 2.2, 0) * 3
-                if r < 1 and deep > faintest and radius > 2.4:
+                if r < outline and radius * outline > 2.4:
                     labels[i, j] = k + 1
     return labels, rays
 
