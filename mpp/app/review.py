@@ -3,7 +3,6 @@
 import logging
 import threading
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +11,6 @@ from mpp.app.standing import standing
 from mpp.app.teaching import Teaching
 from mpp.core.errors import InputError
 from mpp.result.result import Result
-from mpp.runs.edit_files import moved_weights, with_moved_weights
 from mpp.runs.entries import Entry
 from mpp.runs.folder import Folder
 
@@ -30,11 +28,6 @@ class Review:
         if not (entries := self.folder.entries()):
             raise InputError(f"{path} holds no result. Give the folder that mpp detect wrote.")
         self._stems = {as_text(stem): stem for stem in entries}
-        for stem, entry in entries.items():
-            network = entry.head and entry.head.model.network
-            if network and moved_weights(network.weights, path):
-                with suppress(InputError):  # A pin will tell that they are missing.
-                    self.folder.update(stem, partial(with_moved_weights, folder=path))
         self.teaching = Teaching(self.folder, self.save)
         self._documents: dict[str, Document] = {}
         self._opening = threading.Lock()

@@ -21,10 +21,10 @@ from mpp.maps.preparation import Estimates, estimates_of
 from mpp.model.model import Model
 from mpp.model.model_file import load_model
 from mpp.result.result import Result
-from mpp.runs.edit_files import MODELS
 from mpp.runs.folder import Folder
 from mpp.runs.job import Job, Subject, workers_for
 
+MODELS = "models"  # The subfolder for those that were learned.
 ESTIMATED_ON = 3  # Images, whose typical size all share, as in a batch.
 WITHOUT_TORCH = (
     "Only a few numbers can be learned. To learn the look of your objects, run "

@@ -49,15 +49,12 @@ class Sizes(msgspec.Struct):
     typical: float | None = None
 
 
-class Network(msgspec.Struct):
-    weights: str | None = None
-
-
 class ModelHead(msgspec.Struct):
     """What is read of a model without loading it."""
 
     sizes: Sizes | msgspec.UnsetType = msgspec.UNSET
-    network: Network | msgspec.UnsetType = msgspec.UNSET
+    network: dict[str, str] = {}
+    footprints: dict[str, Any] = {}
     image: dict[str, Any] = {}
     search: dict[str, Any] = {}
 

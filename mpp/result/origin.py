@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from mpp.core.errors import InputError
 from mpp.io.image import Image, open_planes, plane_of
 from mpp.io.masks import Regions
+from mpp.io.paths import located, relative
 from mpp.io.scale import EDGE, Scale
 
 
@@ -77,7 +78,7 @@ class Origin(msgspec.Struct, frozen=True):
             image.project,
             image.scale,
             _mask_origin(image),
-            parts=[_printable(_relative(str(part), first.parent)) for part in parts],
+            parts=[_printable(relative(part, first.parent)) for part in parts],
             channels=image.patterns,
             axes=image.axes,
             title=_printable(image.raster.title) if image.series else "",
@@ -102,16 +103,12 @@ class Origin(msgspec.Struct, frozen=True):
         )
 
     def relative_to(self, folder: Path) -> "Origin":
-        return self._moved(lambda path: _printable(_relative(path, folder.resolve())))
+        return self._moved(lambda path: _printable(relative(path, folder)))
 
     def seen_from(self, folder: Path) -> "Origin":
         """The inverse of `relative_to`. A file that has gone may have been put in `folder`."""
 
-        def locate(path: str) -> str:
-            places = [Path(os.path.normpath(folder.resolve() / p)) for p in (path, Path(path).name)]
-            return str(next(filter(Path.exists, places), places[0]))
-
-        return self._moved(locate)
+        return self._moved(lambda path: located(path, folder))
 
     def _moved(self, move: Callable[[str], str | None]) -> "Origin":
         mask = self.mask and replace(self.mask, path=self.mask.path and move(self.mask.path))
@@ -172,13 +169,6 @@ def _mask_origin(image: Image) -> MaskOrigin | None:
 
     outlines = shapely.to_wkt(mask.polygons, rounding_precision=-1)
     return replace(origin, regions=list(zip(mask.names, outlines.tolist(), strict=True)))
-
-
-def _relative(path: str, folder: Path) -> str:
-    try:
-        return Path(os.path.relpath(path, folder)).as_posix()
-    except ValueError:  # On Windows no relative path leads to another drive.
-        return path
 
 
 def _printable(name: str) -> str:

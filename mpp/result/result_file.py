@@ -10,12 +10,14 @@ import shapely
 
 from mpp.core.errors import InputError
 from mpp.io.atomic import atomic
+from mpp.io.paths import located, relative
 from mpp.io.raster import MAX_PIXELS, MAX_SIDE
 from mpp.io.readers import existing_file
 from mpp.result.choices import Choices
 from mpp.result.footprints import Merging
 from mpp.result.head import FORMAT, Header, Trace, reading
 from mpp.result.methods import methods
+from mpp.result.model_paths import with_paths
 from mpp.result.origin import Origin
 from mpp.result.outlines import StoredOutlines
 from mpp.result.pixels import Measured, Searched
@@ -90,7 +92,7 @@ def write_result(result: Result, path: Path) -> None:
         methods(result),
         len(result),
         result.origin.relative_to(path.parent),
-        result.model,
+        with_paths(result.model, lambda file: relative(file, path.parent)),
         result.seed,
         result.run,
         measured.searched,
@@ -177,7 +179,7 @@ def _restored(stored: StoredResult, folder: Path) -> Result:
             stored.probes,
         ),
         stored.merging,
-        stored.model,
+        with_paths(stored.model, lambda file: located(file, folder)),
         stored.seed,
         stored.run,
         stored.pool.restored(objects, ids) if stored.pool else None,

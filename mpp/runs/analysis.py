@@ -1,7 +1,6 @@
 """What a folder's settings ask of each of its results."""
 
 import operator
-import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from mpp.analysis.measuring import measured, with_column
 from mpp.analysis.parents import parent_ids, plane_key
 from mpp.analysis.stacks import Stack, stacks_of
 from mpp.core.errors import InputError
+from mpp.io.paths import beside
 from mpp.result.origin import Origin
 from mpp.result.result import Result
 from mpp.result.result_file import SUFFIX, load
@@ -115,10 +115,6 @@ class Analysis:
             if entry.origin and entry.origin.checksum:
                 found[plane_key(entry.origin)].append(entry)
         return dict(found)
-
-
-def beside(folder: Path, relative: str) -> Path:
-    return Path(os.path.normpath(folder.resolve() / relative))
 
 
 def _shared_end(entry: Entry, origin: Origin) -> int:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from mpp.core.errors import InputError, suggest
@@ -14,7 +13,6 @@ from mpp.result.result_file import load, stem_of, write_result
 from mpp.runs.folder import Folder
 
 ACTIONS = ("pin", "forbid", "check")
-MODELS = "models"  # In a results folder, for those that were learned in its review.
 
 
 def read_places(text: str, result: Result) -> list[Place]:
@@ -60,22 +58,9 @@ def edit_file(path: Path, change: Callable[[Result], Result]) -> Result:
     """The result in a file after `change`, with the outputs and tables beside it up to date."""
     folder, stem = Folder(path.parent), stem_of(path)
     if path == folder.file(stem):
-        result = folder.update(stem, lambda old: change(with_moved_weights(old, folder.path)))
+        result = folder.update(stem, change)
         folder.refresh()
         return result
     with folder.lock():  # Saved under a name of the user's, with no outputs beside it.
         write_result(result := change(load(path)), path)
-    return result
-
-
-def moved_weights(weights: str | None, folder: Path) -> Path | None:
-    """The folder's own file for weights that a result names elsewhere, as it was before a move."""
-    own = folder.resolve() / MODELS / Path(weights or "").name
-    return own if own.is_file() and str(own) != weights else None
-
-
-def with_moved_weights(result: Result, folder: Path) -> Result:
-    network = result.model.get("network", {})
-    if own := moved_weights(network.get("weights"), folder):
-        return replace(result, model=result.model | {"network": network | {"weights": str(own)}})
     return result

@@ -1,7 +1,7 @@
 """The runner: one image, or a simulation, under one model and seed."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from mpp.model.model import EntryError, Model
 from mpp.model.problem import Problem
 from mpp.model.sizes import Ruler, typical_diameter
 from mpp.pipeline import Progress, result_of_run, search
+from mpp.result.model_paths import FILES, with_paths
 from mpp.result.origin import Origin
 from mpp.result.result import Result
 from mpp.runs.entries import fingerprint
@@ -69,8 +70,8 @@ class Job:
     @property
     def request(self) -> str:
         """Equal for jobs that ask the same, whatever their image and seed."""
-        loaded = sorted(plugins.LOADED.values())
-        return fingerprint(_VERSION, self.model.to_dict(), self.confidence, loaded)
+        model = with_paths(self.model.to_dict(), lambda _: "")
+        return fingerprint(_VERSION, model, self.confidence, sorted(plugins.LOADED.values()))
 
     @property
     def origin(self) -> Origin:
@@ -110,8 +111,9 @@ class Job:
         if folder.file(stem).exists():
             old = folder.load(stem)
             if self._is_answered_by(old) and not sharing.get("observers"):
-                if old.origin != origin:  # Its mask or evidence has moved.
-                    old = folder.update(stem, lambda result: replace(result, origin=origin))
+                model = old.model | {table: self.model.to_dict()[table] for table in FILES}
+                if (old.origin, old.model) != (origin, model):  # A file that it names has moved.
+                    old = folder.update(stem, partial(replace, origin=origin, model=model))
                 folder.clear_failure(stem)
                 return Answer(stem, old, skipped=True)
         folder.refuse_replacing(stem, origin)

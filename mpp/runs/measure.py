@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from mpp.analysis.parents import parent_ids, plane_key
 from mpp.analysis.plate import Plate, read_plate
 from mpp.core.errors import InputError, suggest
 from mpp.core.words import counted
+from mpp.io.paths import relative
 from mpp.result.conditions import column_named
 from mpp.result.result import Result
 from mpp.result.result_file import find_results
@@ -114,8 +114,9 @@ def measure_folder(
         log.warning(f"Taken back, as they were not given again: {', '.join(dropped)}.")
     if analysis.within:
         with suppress(InputError):  # Parents that cannot be written to will not change either.
-            children = {*read_settings(analysis.within).children, _relative(path, analysis.within)}
-            change_settings(analysis.within, children=sorted(children))
+            children = read_settings(analysis.within).children
+            own = relative(path.resolve(), analysis.within)
+            change_settings(analysis.within, children=sorted({*children, own}))
     Tables(path).keep(measuring=new)
     if failures := folder.refresh(at_hand={sample.checksum: result}):
         raise InputError(f"{listed(failures)} could not be measured.")
@@ -140,14 +141,7 @@ def _parents_of(path: Path, within: Path) -> str:
         if above.resolve() == path.resolve():
             raise InputError(f"{path} cannot be within itself. Give the parents' results folder.")
         above = Analysis(above).within
-    return _relative(within, path)
-
-
-def _relative(path: Path, start: Path) -> str:
-    try:
-        return Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
-    except ValueError:  # On Windows no relative path leads to another drive.
-        return str(path.resolve())
+    return relative(within.resolve(), path)
 
 
 def _check_images(entries: dict[str, Entry], analysis: Analysis, plate: Plate | None) -> None:

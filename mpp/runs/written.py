@@ -91,8 +91,8 @@ class Written:
     def write(self, name: str, write: Callable[[Path], Any], source: Any = None) -> None:
         """Replace a file. Wherever this is stopped, the list knows the file that is there."""
         draft, old = self.folder / HIDDEN / name, self.files.get(name, Listed([]))
-        write(draft)
         with writing(self.folder / name):
+            write(draft)
             self._keep_if_guessed(name)
             new = [checksum(draft)]
             self.note(name, Listed(old.checksums + new))

@@ -1,6 +1,7 @@
 """What a sweep leaves: its table, its figures, and the best model."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from mpp.core.errors import InputError, suggest
 from mpp.core.words import counted
 from mpp.figures.overlay_file import image_if_any, picture_of, shapes_of
-from mpp.io.atomic import atomic, prepare_folder
+from mpp.io.atomic import prepare_folder
 from mpp.io.tables import write_csv
 from mpp.model.model import Model
 from mpp.model.model_file import changed, model_toml
@@ -55,18 +56,28 @@ class SweepFiles:
             self._write(TABLE, partial(write_csv, columns={k: table[k].tolist() for k in table}))
             if table["error"].notna().all():
                 return
-            if "f1" in table and (text := _best(table, model, tried)):
-                self._write(BEST, partial(_write_text, text))
+            if "f1" in table and (best := _best(table, tried)):
+                setting, note = best
+                text = note + model_toml(self._with_own_weights(changed(model, setting)))
+                self._write(BEST, lambda path: path.write_text(text, "utf-8"))
             for name, figure in self._figures(table):
                 for form in FORMATS:  # Also those of an earlier sweep, so that none is stale.
                     if form[1:] in self._formats or self._written.has(name + form):
                         self._write(name + form, partial(save, figure))
 
+    def _with_own_weights(self, model: Model) -> Model:
+        """The model with a copy of any fitted weights in the folder, as `mpp fit` leaves them."""
+        if not (checksum := model.network.sha256):
+            return model
+        name = f"best-{checksum[:12]}.onnx"
+        self._write(name, partial(shutil.copyfile, str(model.network.weights)))
+        return changed(model, {"network.weights": name})
+
     def _guess(self) -> dict[str, bytes]:
         figures = {path.name: PNG for path in self._folder.glob("*sweep.png")}
         return SIGNATURES | figures if (self._folder / RUNS).exists() else {}
 
-    def _write(self, name: str, write: Callable[[Path], None]) -> None:
+    def _write(self, name: str, write: Callable[[Path], object]) -> None:
         if self._written.is_foreign(name):
             log.warning(LEFT.format(self._folder / name))
         else:
@@ -126,8 +137,8 @@ def _is_grid(runs: pandas.DataFrame, keys: list[str]) -> bool:
     return len(keys) == 2 and counts.min() > 1 and counts.prod() == runs.index.nunique()
 
 
-def _best(table: pandas.DataFrame, model: Model, tried: Sequence[Setting]) -> str | None:
-    """The model file of the highest F1 and, among equals, of the outlines that fit best."""
+def _best(table: pandas.DataFrame, tried: Sequence[Setting]) -> tuple[Setting, str] | None:
+    """The setting of the highest F1 and, among equals, of the best outlines; and a note on it."""
     f1 = pooled(table).groupby("setting")["f1"].mean(skipna=False).dropna()
     if f1.empty:
         log.warning(f"No setting ran on every image, so {BEST} was not written.")
@@ -137,12 +148,7 @@ def _best(table: pandas.DataFrame, model: Model, tried: Sequence[Setting]) -> st
     words = ", ".join(f"{key}={value}" for key, value in tried[best - 1].items())
     log.info(f"The best of {len(tried):,} settings, with F1 {f1[best]:.3f}, is {words}")
     note = f"# Setting {best} of a sweep. Its F1 on the images that chose it: {f1[best]:.3f}.\n"
-    return note + model_toml(changed(model, tried[best - 1]))
-
-
-def _write_text(text: str, path: Path) -> None:
-    with atomic(path) as draft:
-        draft.write_text(text, "utf-8")
+    return tried[best - 1], note
 
 
 def _overview(table: pandas.DataFrame) -> Figure:
