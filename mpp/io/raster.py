@@ -45,6 +45,7 @@ class Raster(ABC):
     palette      red, green and blue (3, n) for each stored value, if the file has such a table
     black        the stored value of black, in a picture whose 0 is white
     orientation  how the stored rows lie, as TIFF's tag of that name says it
+    turned       whether it gives them otherwise, to be upright
     checksums    those known already, by files; the series of a file share them
     """
 
@@ -59,6 +60,7 @@ class Raster(ABC):
     palette: np.ndarray | None = None
     black: int | None = None
     orientation: int = 1
+    turned: bool = False
     checksums: dict[tuple[Path, ...], str]
 
     @abstractmethod

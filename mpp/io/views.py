@@ -24,7 +24,7 @@ class View(Raster):
     """Like `raster` in all that a subclass does not change."""
 
     def __init__(self, raster: Raster) -> None:
-        self.raster = raster
+        self.raster, self.turned = raster, raster.turned
         for name in ("height", "width", "channels", "files", "stack", "spacing", "scale", "title"):
             setattr(self, name, getattr(raster, name))
 
@@ -36,7 +36,7 @@ class View(Raster):
 class Upright(View):
     def __init__(self, raster: Raster) -> None:
         super().__init__(raster)
-        self.palette = raster.palette
+        self.palette, self.turned = raster.palette, True
         self.transposed, self.upwards, self.leftwards = TURNS[raster.orientation]
         if self.transposed:
             self.height, self.width = raster.width, raster.height

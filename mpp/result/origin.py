@@ -37,6 +37,7 @@ class Origin(msgspec.Struct, frozen=True):
     channels  the patterns of its channels' files, if each has its own
     title     what the file calls the series, if it has several
     spacing   the steps between planes that the file states: "Z" in metres, "T" in seconds
+    turned    whether an orientation tag was honoured, which in format 1 none was
     """
 
     name: str
@@ -59,6 +60,7 @@ class Origin(msgspec.Struct, frozen=True):
     axes: str | None = None
     title: str = ""
     spacing: dict[str, Annotated[float, msgspec.Meta(gt=0)]] = {}
+    turned: bool = False
 
     @classmethod
     def of(cls, image: Image) -> "Origin":
@@ -83,6 +85,7 @@ class Origin(msgspec.Struct, frozen=True):
             axes=image.axes,
             title=_printable(image.raster.title) if image.series else "",
             spacing=dict(image.raster.spacing) if image.planes > 1 else {},
+            turned=image.raster.turned,
         )
 
     @classmethod
@@ -141,6 +144,8 @@ class Origin(msgspec.Struct, frozen=True):
         )
         image = plane_of(planes, self.plane)
         image = dataclasses.replace(image, mask=regions) if regions else image
+        if image.raster.turned and not self.turned and image.checksum == self.checksum:
+            raise InputError(f"{self.name} was searched without its orientation tag. Detect again.")
         same_mask = not (image.mask and self.mask) or image.mask.checksum == self.mask.checksum
         same_plane = (image.height, image.width) == (self.height, self.width)
         same_plane &= self.position.items() <= image.position.items()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import scenes
+import tifffile
 
 import mpp
 
@@ -32,3 +33,12 @@ def test_a_model_of_format_1_opens_and_finds_its_objects():
 def test_footprints_of_format_1_keep_their_outlines():
     areas = mpp.load(ONE / "town.mpp.json").table["area"].tolist()
     assert areas == pytest.approx([136.92, 340.19, 1354.05, 2630.89, 152.18], abs=0.01)
+
+
+def test_outlines_of_format_1_are_not_laid_on_an_image_that_is_now_turned(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", scenes.discs(), extratags=[(274, "H", 1, 3, True)])
+    mpp.Result.nothing_in(mpp.open_image(tmp_path / "a.tif")).save(file := tmp_path / "a.mpp.json")
+    assert mpp.load(file).open_image().raster.turned
+    file.write_text(file.read_text().replace(',"turned":true', ""))
+    with pytest.raises(mpp.InputError, match="orientation tag"):
+        mpp.measure(mpp.load(file), ring=2)
