@@ -76,6 +76,8 @@ def _described(facts: dict[str, Any]) -> str:
     count = counted(facts["count"])
     if "count_low" in facts:
         count += " (90 % interval {count_low:,} to {count_high:,})".format(**facts)
+    if facts.get("excluded"):
+        count += f", and {facts['excluded']:,} that mpp measure excludes"
     notes = ["finished earlier"] if facts["skipped"] else []
     if "estimated" not in facts:  # A simulation.
         return f"{count}, energy {facts['energy']:.6g}"

@@ -125,7 +125,8 @@ def track_table(stack: Stack, results: Sequence[Result]) -> Table:
         table[name] = course.mean(slabs) * size**2 * thickness
     table["touches_border"] = track.greatest(whole.cut[rows])
     table |= {name: track.mean(own[name]) for name in own if name.startswith("intensity_mean")}
-    return table | {name: track.mean(1.0 * own[name]) >= 0.5 for name in results[0].choices.classes}
+    classes = filter(own.__contains__, results[0].choices.classes)  # A plane may have failed.
+    return table | {name: track.mean(1.0 * own[name]) >= 0.5 for name in classes}
 
 
 def painters(stack: Stack, results: Sequence[Result]) -> list[Callable[[Box], np.ndarray]]:

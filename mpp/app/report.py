@@ -113,7 +113,7 @@ def _notices(cards: list[Card]) -> Iterator[tuple[str, str, str, list[int]]]:
             "They are in no total and no figure." if some[1:] else "It is in no total or figure."
         )
         yield "failed", f"{counted(len(some), 'image')} failed", words, some
-    if some := those(lambda card: card.summary.get("doubtful") and not card.standing["checked"]):
+    if some := those(lambda card: card.summary.get("doubtful")):
         words = "The model is unsure of so much here that the count may be far off."
         yield "doubtful", f"{counted(len(some), 'count')} in doubt", words, some
     if some := those(lambda card: card.standing.get("corrections")):

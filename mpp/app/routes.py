@@ -18,11 +18,12 @@ from mpp.app.document import Document
 from mpp.app.gestures import Gesture, View, area_of, is_large, steps
 from mpp.app.review import Review, as_text
 from mpp.app.server import Server, wait_for
-from mpp.app.standing import checked_regions, standing
+from mpp.app.standing import standing
 from mpp.core.errors import InputError
 from mpp.editing import doubts, edits
 from mpp.editing.pinning import with_shape_at
 from mpp.editing.places import meeting
+from mpp.result.pool import checked_regions
 from mpp.result.result import Result
 from mpp.result.result_file import SUFFIX, stem_of
 

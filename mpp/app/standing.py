@@ -5,12 +5,7 @@ from typing import Any
 import shapely
 
 from mpp.result.origin import Origin
-from mpp.result.pool import Edit
-
-
-def checked_regions(edits: tuple[Edit, ...]) -> shapely.Geometry:
-    places = [edit.place for edit in edits if edit.action == "check"]
-    return shapely.union_all(shapely.make_valid(shapely.from_wkt(places)))
+from mpp.result.pool import Edit, checked_regions
 
 
 def standing(origin: Origin, edits: tuple[Edit, ...]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 import numpy as np
+import shapely
 
 from mpp.model.model import NonNegative, Positive
 from mpp.shapes.objects import Objects
@@ -62,6 +63,11 @@ class Edit(msgspec.Struct, frozen=True):
     added: bool | Annotated[int, msgspec.Meta(ge=0)] = 0
     ruled_out: tuple[int, ...] = ()
     follows: bool = False
+
+
+def checked_regions(edits: tuple[Edit, ...]) -> shapely.Geometry:
+    places = [edit.place for edit in edits if edit.action == "check"]
+    return shapely.union_all(shapely.make_valid(shapely.from_wkt(places)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from mpp.result.blocks import group_ids
 from mpp.result.footprints import Merging
 from mpp.result.origin import Origin
 from mpp.result.pixels import Measured, Searched, measure_pixels
-from mpp.result.pool import Pool
+from mpp.result.pool import Pool, checked_regions
 from mpp.result.rows import Rows, layout_of
 from mpp.shapes.fitting import moment_ellipses
 from mpp.shapes.objects import Objects
@@ -77,8 +77,10 @@ class Result(Rows):
 
     @property
     def doubtful(self) -> bool:
-        """Whether the model hesitates over so much of the image that the count may be far off."""
-        return bool(self.run.get("doubtful"))
+        """Whether the model hesitates so much that the count may be far off, until it is checked."""
+        checked = checked_regions(self.pool.edits if self.pool else ())
+        frame = shapely.box(*self.origin.window)
+        return bool(self.run.get("doubtful")) and not checked.covers(frame)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self)} objects in {self.origin.name}>"
@@ -111,7 +113,7 @@ class Result(Rows):
             self.pool and self.pool.marginals and (calibration := self.pool.candidates.calibration)
         ):
             return None
-        rows_per_shape = len(self) / len(self.ids) if len(self) else 1
+        rows_per_shape = len(self) / len(self.ids) if len(self.ids) else 1
         low, high = rows_per_shape * self.pool.marginals.interval(
             calibration.drift, calibration.spread
         )

@@ -92,8 +92,7 @@ def read_entry(folder: Path, stem: str) -> Entry:
     except (OSError, ValueError):
         entry = entry._replace(error=f"{failure.name} cannot be read. Delete it.")
     try:
-        state = result.stat()
-        head, checksum = _head(result, state.st_ino, state.st_size, state.st_ctime_ns)
+        head, checksum = latest_head(result)
     except FileNotFoundError:
         return entry
     except InputError as error:
@@ -102,9 +101,14 @@ def read_entry(folder: Path, stem: str) -> Entry:
     return Entry(stem, checksum, head, origin, Plane.of(origin), origin.folder, entry.error)
 
 
+def latest_head(path: Path) -> tuple[Head, str]:
+    """As `read_head`, but a file is read again only once it has changed."""
+    state = path.stat()
+    return _head(path, state.st_ino, state.st_size, state.st_ctime_ns)
+
+
 @lru_cache(maxsize=4096)
 def _head(path: Path, *state: int) -> tuple[Head, str]:
-    """A file is read again only once it has changed."""
     return read_head(path)
 
 

@@ -24,6 +24,8 @@ class Outcome(NamedTuple):
             facts |= {"polarity": model.get("polarity"), "estimated": run.get("estimated", [])}
             facts |= {"scale": _scale_note(result), "pixel_size": origin.scale.size}
             facts |= {"unit": origin.scale.unit, "doubtful": result.doubtful}
+        if result.choices.filters:
+            facts["excluded"] = len(result.kept) - len(result)
         if result.count_interval:
             facts["count_low"], facts["count_high"] = result.count_interval
         return cls(stem, facts)

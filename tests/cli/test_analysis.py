@@ -162,3 +162,27 @@ def test_what_cannot_be_linked_is_explained():
     assert "--pixel-size" in command("link out --over z --z-step 2um", 1).output
     assert "not a duration" in command("link out --over t --frame-time soon", 1).output
     assert "assumed equal to a pixel" in command("link out --over z -q").output
+
+
+def test_what_a_filter_excludes_is_told_and_has_no_interval_and_stays_truth():
+    save("in/a.tif", 4)
+    detect("in --confidence --format labels")
+    everything = mpp.load("out/a.mpp.json")
+    command("measure out --keep 'x < 0'")
+    assert [rows()[0][name] for name in ("count", "count_low", "count_high")] == ["0"] * 3
+    assert mpp.evaluate(everything, "out").f1 == 1
+    assert "not found: 4 objects" in command("evaluate out --truth out").output
+    tifffile.imwrite("out/a.labels.tif", everything.labels() == 1)
+    assert mpp.evaluate(everything, "out").true == 1
+    save("in/b.tif", 2)
+    assert "0 objects, and 2 that mpp measure excludes" in detect("in/b.tif").output
+
+
+def test_a_frame_that_cannot_be_classed_is_named_and_the_tracks_stay():
+    for k in range(3):
+        save(f"in/{k}.tif", 4 + bool(k), seed=k)
+    detect("in")
+    command("link out --over t")
+    Path("in/2.tif").unlink()
+    failed = command("measure out --ring 2 --class 'lit=ring_mean > 1'", 1)
+    assert "2 could not be measured" in failed.output and len(rows("out/tracks.csv")) == 5

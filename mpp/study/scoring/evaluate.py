@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mpp.core.errors import InputError
+from mpp.core.words import counted
 from mpp.result.result import Result
 from mpp.result.result_file import find_results, load, stem_of
 from mpp.study.scoring.matching import Comparison, compare
@@ -69,6 +70,8 @@ def evaluate(
         if len(missing) == len(named):
             raise InputError(reason)
         log.warning(f"{len(missing)} of {len(named)} results are left out. {reason}")
+    if excluded := sum(len(r.excluded()) for r in named.values() if r.choices.filters):
+        log.warning(f"What mpp measure excludes counts as not found: {counted(excluded)}.")
     images = {(files[name], r.origin.folder, r.origin.name) for name, r in named.items()}
     users = Counter(file for file, *_ in images)
     compared = {

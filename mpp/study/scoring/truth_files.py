@@ -2,29 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
-
-import msgspec
-from msgspec.structs import replace
 
 from mpp.core.errors import InputError
 from mpp.io.companions import MARKS, ByStem, files_by_stem, named_after
-from mpp.io.companions import stems as stems
 from mpp.io.masks import POLYGON_SUFFIXES
-from mpp.io.raster import checksum, decoding
+from mpp.io.raster import checksum
 from mpp.io.readers import IMAGE_SUFFIXES, absolute, existing_file, is_folder
+from mpp.result.head import Head
 from mpp.result.origin import Origin
 from mpp.result.result_file import SUFFIX, stem_of
+from mpp.runs.entries import latest_head
+from mpp.runs.folder import Folder
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 SUFFIXES = IMAGE_SUFFIXES | POLYGON_SUFFIXES | TABLE_SUFFIXES
 LABELS = ".labels.tif"
 OUTPUTS = (LABELS, ".csv", ".geojson", ".gpkg", ".rois.zip")
-
-
-class _Head(msgspec.Struct):
-    image: Origin
 
 
 def truth_files(path: str | Path, origins: Sequence[Origin]) -> list[Path | None]:
@@ -45,8 +40,8 @@ def truth_files(path: str | Path, origins: Sequence[Origin]) -> list[Path | None
         return named
     results = defaultdict(list)
     for file in sorted(path.glob(f"[!.]*{SUFFIX}")):
-        searched = _origin_in(file, file.stat().st_mtime_ns)
-        results[searched.checksum, searched.plane].append((file, searched))
+        head = latest_head(file)[0]
+        results[head.image.checksum, head.image.plane].append((file, head))
     return [_likest(origin, results[origin.checksum, origin.plane]) for origin in origins]
 
 
@@ -90,22 +85,17 @@ def _repeats_a_result(file: Path, origin: Origin) -> bool:
     return beside_result and not file.with_name(origin.name).exists()
 
 
-@lru_cache(maxsize=1 << 14)
-def _origin_in(file: Path, modified: int) -> Origin:
-    with decoding(file.name, "a result"):
-        return replace(
-            msgspec.json.decode(file.read_text("utf-8-sig"), type=_Head).image, mask=None
-        )
-
-
-def _likest(origin: Origin, results: list[tuple[Path, Origin]]) -> Path | None:
+def _likest(origin: Origin, results: list[tuple[Path, Head]]) -> Path | None:
     """The same pixels may have been searched in two channels, or under two names."""
     keys = ("channel", "project", "name", "folder")
     ranked = [
-        ([getattr(other, k) == getattr(origin, k) for k in keys], file) for file, other in results
+        ([getattr(head.image, k) == getattr(origin, k) for k in keys], file, head.choices.filters)
+        for file, head in results
     ]
     if not ranked:
         return None
-    result = max(ranked)[1]
+    _, result, filtered = max(ranked)
     labels = result.with_name(stem_of(result) + LABELS)  # They may have been corrected by hand.
+    if filtered and not Folder(result.parent).outputs(stem_of(result)).is_foreign(labels.name):
+        return result  # Its own labels lack the objects that are excluded.
     return labels if origin.planes == 1 and labels.exists() else result
