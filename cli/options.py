@@ -1,8 +1,10 @@
 """Options that several commands share, declared once."""
 
 import functools
+import gc
 import logging
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +84,17 @@ def group(name: str, combine: Callable[..., Any], **options: dict[str, Any]) -> 
     return decorate
 
 
+@functools.cache
+def _import_engine() -> None:
+    """Searching the libraries' new objects for garbage would take a tenth of a short run."""
+    gc.disable()
+    import_module("mpp.runs.batch")
+    gc.freeze()
+    gc.enable()
+
+
 def _model(others: dict[str, Any], preset: str | None, model: Path | None, **entries: Any) -> Any:
+    _import_engine()
     from mpp.model.model_file import choose_model
 
     if others.get("evidence_channel") and not others.get("evidence"):

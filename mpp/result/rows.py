@@ -22,7 +22,7 @@ from mpp.result.pixels import Measured, measure_again
 from mpp.result.pool import Pool
 from mpp.shapes.table import ObjectTable
 
-_VERSIONS = {name: version(name) for name in ("mpp-detect", "numba", "numpy")}
+VERSIONS = {name: version(name) for name in ("mpp-detect", "numba", "numpy")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ class Rows:
     seed: int = 0
     run: dict[str, Any] = field(default_factory=dict)
     pool: Pool | None = None
-    versions: dict[str, str] = field(default_factory=lambda: dict(_VERSIONS))
+    versions: dict[str, str] = field(default_factory=lambda: dict(VERSIONS))
     seconds: float = 0.0
     source: Image | None = None
     choices: Choices = field(default_factory=Choices)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,13 +19,12 @@ from mpp.pipeline import Progress, result_of_run, search
 from mpp.result.model_paths import FILES, with_paths
 from mpp.result.origin import Origin
 from mpp.result.result import Result
+from mpp.result.rows import VERSIONS
 from mpp.runs.entries import fingerprint
 from mpp.runs.folder import Folder
 from mpp.runs.naming import Plane
 from mpp.sampler.process import Window
 from mpp.selection.selection import select
-
-_VERSION = version("mpp-detect")
 
 
 @dataclass(eq=False)
@@ -71,7 +69,8 @@ class Job:
     def request(self) -> str:
         """Equal for jobs that ask the same, whatever their image and seed."""
         model = with_paths(self.model.to_dict(), lambda _: "")
-        return fingerprint(_VERSION, model, self.confidence, sorted(plugins.LOADED.values()))
+        loaded = sorted(plugins.LOADED.values())
+        return fingerprint(VERSIONS["mpp-detect"], model, self.confidence, loaded)
 
     @property
     def origin(self) -> Origin:
