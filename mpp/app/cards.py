@@ -15,7 +15,7 @@ from mpp.app import outlines
 from mpp.app.standing import standing
 from mpp.core.errors import InputError
 from mpp.editing.edits import pool_of
-from mpp.figures.overlay_file import name_of, picture_of
+from mpp.figures.overlay_file import data_url, name_of, picture_of
 from mpp.plot.marks import bar_length, rings
 from mpp.plot.picture import Picture
 from mpp.result.methods import methods
@@ -91,10 +91,6 @@ def card_of(result: Result, entry: Entry, budget: int) -> Card:
         "bar": (100 * bar / width, words),
     }
     return card
-
-
-def data_url(form: str, data: bytes) -> str:
-    return f"data:image/{form};base64,{base64.b64encode(data).decode()}"
 
 
 def _jpeg(picture: Picture, budget: int) -> bytes:

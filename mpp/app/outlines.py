@@ -13,10 +13,12 @@ from mpp.editing.edits import pool_of
 from mpp.editing.places import meeting
 from mpp.plot.marks import bar_length
 from mpp.plot.picture import Picture
+from mpp.result.dimensions import DIAMETER, label_of
 from mpp.result.result import Result
 
 FOUND, UNSURE, CONFIRMED, EXCLUDED = range(4)
 COLOURS = ("#ffb020", "#ff5cd6", "#3ddcff", "#9aa3b2")  # As base.css has them.
+FACTS = ("id", "shape", "x", "y", DIAMETER, "area", "length", "width", "score")
 MOST_OUTLINES = 12_000  # A view that holds more shows dots.
 DOT_CELLS = 256
 
@@ -77,10 +79,11 @@ def packed(polygons: np.ndarray, ids: Any = 0, kinds: Any = FOUND) -> dict[str, 
 
 def facts_of(result: Result, box: Sequence[float]) -> dict[str, list[str]]:
     """The numbers of the objects in a box, as text under their labels; "id" is among them."""
-    from mpp.figures.catalogue import facts
-
-    columns = facts(_part(result, _near(result, box)).unfiltered())
-    return {label: list(map(number, values.tolist())) for label, values in columns.items()}
+    table, unit = _part(result, _near(result, box)).whole_table, result.origin.scale.unit
+    means = [name for name in table if name.startswith("intensity_mean")]
+    added = [*result.choices.classes, *(name for name in ("parent", "track") if name in table)]
+    names = *FACTS, *result.columns, *means, *added
+    return {label_of(name, unit): list(map(number, table[name].tolist())) for name in names}
 
 
 def _near(result: Result, box: Sequence[float], merged: bool = True) -> np.ndarray:

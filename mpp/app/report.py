@@ -13,12 +13,14 @@ import bottle
 import numpy as np
 from matplotlib.figure import Figure
 
-from mpp.app.cards import Card, card_of, data_url, failed
+from mpp.app.cards import Card, card_of, failed
 from mpp.app.readings import Column, Units, readable
 from mpp.core.errors import InputError
 from mpp.core.words import counted
 from mpp.figures import catalogue as figures
+from mpp.figures.overlay_file import data_url
 from mpp.result.border import WEIGHT
+from mpp.result.dimensions import DIAMETER
 from mpp.result.result import Result
 from mpp.result.result_file import SUFFIX, load, stem_of
 from mpp.result.summary import size_statistics
@@ -29,7 +31,7 @@ from mpp.runs.tables import Tables
 PAGE = Path(__file__).with_name("page")
 SCRIPTS = ("outlines.js", "steering.js", "viewer.js", "report.js")
 PICTURE_BYTES = 10_000_000  # For all pictures together.
-POOLED_COLUMNS = ("id", "unit", figures.DIAMETER, "orientation", "length", "width", WEIGHT)
+POOLED_COLUMNS = ("id", "unit", DIAMETER, "orientation", "length", "width", WEIGHT)
 BINS = 24
 
 

@@ -1,6 +1,5 @@
 """The figures of a result, by name."""
 
-import base64
 import html
 import io
 from collections.abc import Callable, Iterator, Sequence
@@ -12,18 +11,24 @@ from matplotlib.axes import Axes
 
 from mpp.core.errors import InputError, suggest
 from mpp.core.words import number, unit_label
-from mpp.figures.comparisons import DIAMETER, cumulative, label_of, pairs
-from mpp.figures.overlay_file import image_if_any, overlay_of, picture_of, shapes_of, title_of
+from mpp.figures.comparisons import cumulative, pairs
+from mpp.figures.overlay_file import (
+    data_url,
+    image_if_any,
+    overlay_of,
+    picture_of,
+    shapes_of,
+    title_of,
+)
 from mpp.io.units import METRES
 from mpp.plot import charts
 from mpp.plot.overlay import overlay
-from mpp.plot.picture import Picture
 from mpp.plot.style import plain
 from mpp.result.border import WEIGHT
+from mpp.result.dimensions import DIAMETER, factor, label_of
 from mpp.result.result import Result
 from mpp.result.summary import PERCENTILES, size_statistics
 
-FACTS = ("id", "shape", "x", "y", DIAMETER, "area", "length", "width", "score")
 BY_TILE = ("trace", "evidence", "terms")
 ELONGATED = 1.05  # Length over width. The direction of a rounder object is noise.
 
@@ -35,19 +40,14 @@ def plot(result: Result, kind: str = "overlay", ax: Axes | None = None, **option
     if kind not in PLOTS:
         raise InputError(f"There is no plot {kind!r}. {suggest(kind, PLOTS)}")
     with rc_context({"image.origin": "upper"}):  # Any other would flip it under its outlines.
-        ax = PLOTS[kind](result, ax=ax, **options)
+        ax = PLOTS[kind]([result] if kind in POOLED else result, ax=ax, **options)
     tiles = result.run.get("tiles", 1)
     part = f" (one tile of {tiles:,})" if tiles > 1 and kind in BY_TILE else ""
     ax.set_title(ax.get_title() or plain(title_of(result)) + part)
     return ax
 
 
-def outlines(
-    result: Result,
-    ax: Axes | None = None,
-    colour: str | None = None,
-    picture: Picture | None = None,
-) -> Axes:
+def outlines(result: Result, ax: Axes | None = None, colour: str | None = None) -> Axes:
     """Outlines over the image, coloured by a column of the table."""
     table = result.measurements
     if colour is None:
@@ -57,7 +57,7 @@ def outlines(
     if colour not in table:
         hint = "Detect with --confidence." if colour == "probability" else suggest(colour, table)
         raise InputError(f"The table has no column {colour!r}. {hint}")
-    picture = picture or picture_of(result, image_if_any(result))
+    picture = picture_of(result, image_if_any(result))
     label = label_of(colour, result.origin.scale.unit)
     ax = overlay(picture, shapes_of(result), table[colour], label, ax)
     if colour == "probability":
@@ -94,9 +94,9 @@ def diameters_by_unit(tables: Tables) -> dict[str, np.ndarray]:
     for table in filter(lambda table: len(table["id"]), tables):
         own = table["unit"][0]
         unit = next((unit for unit in pools if unit in METRES and own in METRES), own)
-        factor = METRES.get(own, 1) / METRES.get(unit, 1)
+        diameters = table[DIAMETER] * factor(own, unit)
         weights = table.get(WEIGHT, np.ones(len(table["id"])))
-        pools.setdefault(unit, []).append(np.column_stack([table[DIAMETER] * factor, weights]))
+        pools.setdefault(unit, []).append(np.column_stack([diameters, weights]))
     return {unit: np.concatenate(parts) for unit, parts in pools.items()}
 
 
@@ -131,17 +131,9 @@ def _entries(table: dict[str, Any], estimated: Sequence[str]) -> Iterator[tuple[
             yield (key,), value
 
 
-def facts(result: Result) -> dict[str, np.ndarray]:
-    """The columns that are shown for an object under the pointer, by their labels."""
-    table, unit = result.measurements, result.origin.scale.unit
-    means = [name for name in table if name.startswith("intensity_mean")]
-    added = [*result.choices.classes, *(name for name in ("parent", "track") if name in table)]
-    return {label_of(name, unit): table[name] for name in (*FACTS, *result.columns, *means, *added)}
-
-
 def notebook_html(result: Result) -> str:
     overlay_of(result, image_if_any(result), 640).save(file := io.BytesIO(), "png")
-    source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    source = data_url("png", file.getvalue())
     table = result.table.to_html(max_rows=6, index=False, border=0)
     return f'<img alt="{html.escape(title_of(result))}" src="{source}">{table}'
 
@@ -155,10 +147,6 @@ def _explained(kind: str) -> Callable[..., Axes]:
     return draw
 
 
-def _alone(kind: str) -> Callable[..., Axes]:
-    return lambda result, ax: POOLED[kind]([result], ax)
-
-
 POOLED: dict[str, Callable[..., Axes]] = {
     "sizes": lambda results, ax: sizes([r.measurements for r in results], ax),
     "orientations": lambda results, ax: orientations([r.measurements for r in results], ax),
@@ -168,7 +156,7 @@ POOLED: dict[str, Callable[..., Axes]] = {
 }
 PLOTS: dict[str, Callable[..., Axes]] = {
     "overlay": outlines,
-    **{kind: _alone(kind) for kind in POOLED},
+    **POOLED,
     "evidence": _explained("evidence"),
     "terms": _explained("terms"),
 }

@@ -16,10 +16,9 @@ from mpp.core.words import unit_label
 from mpp.plot import comparisons as charts
 from mpp.plot.style import axes, own_style, plain, save, say
 from mpp.result.border import WEIGHT
-from mpp.result.dimensions import factor, power_of
+from mpp.result.dimensions import DIAMETER, factor, label_of, power_of
 from mpp.result.result import Result
 
-DIAMETER = "equivalent_diameter_area"
 SHOWN = (
     "percent_.*",
     "count_per_parent",
@@ -90,16 +89,6 @@ def weighted(
         parts.append(np.array([values, table.get(WEIGHT, np.ones(len(values)))]))
     values, weights = np.hstack(parts)
     return values[np.isfinite(values)], weights[np.isfinite(values)]
-
-
-def label_of(column: str, unit: str | None) -> str:
-    powers = {1: "{}", 2: "{}²", 3: "{}³", -2: "per {}²"}
-    own = powers.get(power_of(column), "").format(unit_label(str(unit)))
-    own = {"orientation": "rad", "x": "px", "y": "px", "speed": f"{own} per s or frame"}.get(
-        column, own
-    )
-    name = "diameter" if column == DIAMETER else column
-    return f"{name} ({own})" if own else name
 
 
 def _factor(result: Result, unit: str | None) -> float:

@@ -1,5 +1,6 @@
 """A result's picture and outlines, and the overlay that is written beside its table."""
 
+import base64
 import logging
 from pathlib import Path
 
@@ -82,3 +83,7 @@ def write_overlay(result: Result, path: Path) -> None:
     overlay = overlay_of(result, result.open_image(), side)
     with atomic(path) as draft:
         overlay.save(draft, "png", compress_level=1)  # Noise hardly packs, however long one tries.
+
+
+def data_url(form: str, data: bytes) -> str:
+    return f"data:image/{form};base64,{base64.b64encode(data).decode()}"

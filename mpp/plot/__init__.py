@@ -1,1 +1,1 @@
-"""Figures and the HTML report, from arrays and tables."""
+"""Figures, from arrays and tables."""

@@ -56,7 +56,7 @@ def plain(text: object, limit: int = 60) -> str:
 
 
 def colour_bar(ax: Axes, coloured: ScalarMappable, label: str) -> None:
-    """A colour bar that is as high as `ax`, and goes when `ax` is cleared."""
+    """A colour bar that is as high as `ax`."""
     ax.figure.colorbar(coloured, ax.inset_axes((1.03, 0, 0.035, 1)), label=plain(label))
 
 

@@ -1,4 +1,4 @@
-"""Which columns hold lengths or areas, and tables in another unit."""
+"""Which columns hold lengths or areas, their labels, and tables in another unit."""
 
 import math
 import re
@@ -6,9 +6,11 @@ from functools import cache
 
 import numpy as np
 
+from mpp.core.words import unit_label
 from mpp.io.tables import Columns
 from mpp.io.units import METRES
 
+DIAMETER = "equivalent_diameter_area"
 POWERS = {  # Of the unit of length.
     1: r"pixel_size|perimeter|length|width|d\d0(_volume)?|equivalent_diameter_(area|volume)"
     r"|diameter_(mean|sd)|feret_diameter_m..|axis_m...r_length|depth|distance|displacement|speed",
@@ -37,3 +39,13 @@ def converted(table: Columns, own: str, unit: str | None) -> Columns:
     numbers = (name for name in table if np.asarray(table[name][:1]).dtype.kind == "f")
     sizes = {n: np.multiply(table[n], times ** power_of(n)) for n in numbers if power_of(n)}
     return {**table, **sizes, "unit": [None if math.isnan(times) else unit] * len(table["unit"])}
+
+
+def label_of(column: str, unit: str | None) -> str:
+    powers = {1: "{}", 2: "{}²", 3: "{}³", -2: "per {}²"}
+    own = powers.get(power_of(column), "").format(unit_label(str(unit)))
+    own = {"orientation": "rad", "x": "px", "y": "px", "speed": f"{own} per s or frame"}.get(
+        column, own
+    )
+    name = "diameter" if column == DIAMETER else column
+    return f"{name} ({own})" if own else name

@@ -77,7 +77,7 @@ class Result(Rows):
 
     @property
     def doubtful(self) -> bool:
-        """Whether the model hesitates so much that the count may be far off, until it is checked."""
+        """Whether the model hesitates so that the count may be far off, until all is checked."""
         checked = checked_regions(self.pool.edits if self.pool else ())
         frame = shapely.box(*self.origin.window)
         return bool(self.run.get("doubtful")) and not checked.covers(frame)

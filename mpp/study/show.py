@@ -1,17 +1,18 @@
 """`mpp.show`: a figure or a report, in a file or in the browser."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mpp.core.errors import InputError, suggest
 from mpp.core.words import counted
 from mpp.figures import catalogue as figures
+from mpp.figures.overlay_file import data_url
 from mpp.io.atomic import atomic
 from mpp.plot.style import FORMATS, own_style, save
 from mpp.result.head import read_head
@@ -72,10 +73,9 @@ def show(
             "Name one, or see them all with -o report.html."
         )
     found = [source if isinstance(source, Result) else load(source) for source in sources]
-    paint, size = _painter(plot, found, options), SIZES.get(plot, (6.4, 4.8))
     with own_style():
-        figure = Figure(size, DPI, layout="constrained")
-        paint(found[0], ax=figure.add_subplot())
+        figure = Figure(SIZES.get(plot, (6.4, 4.8)), DPI, layout="constrained")
+        _draw(plot, found, options, figure.add_subplot())
         if output:
             return save(figure, output, bbox_inches="tight")
         page = _figure_page(figure, plot)
@@ -120,17 +120,17 @@ def _sources(given: list[Result | Path]) -> list[Result | Path]:
     return [*(item for item in given if isinstance(item, Result)), *files]
 
 
-def _painter(plot: str, results: list[Result], options: dict[str, Any]) -> Callable[..., Any]:
-    """What draws the plot, called as `paint(result, ax=)`."""
+def _draw(plot: str, results: list[Result], options: dict[str, Any], ax: Axes) -> None:
     if "truth" in options:
         from mpp.study.scoring.errors_plot import plot_errors
 
-        return partial(plot_errors, **options)
-    if len(results) == 1:
-        return partial(figures.plot, kind=plot, **options)
-    title = f"{counted(sum(map(len, results)))} in {len(results)} images"
-    title = counted(len(results), "run") if plot == "trace" else title
-    return lambda _, ax: figures.POOLED[plot](results, ax).set_title(title)
+        plot_errors(results[0], options["truth"], ax)
+    elif len(results) == 1:
+        figures.plot(results[0], plot, ax, **options)
+    else:
+        title = f"{counted(sum(map(len, results)))} in {len(results)} images"
+        title = counted(len(results), "run") if plot == "trace" else title
+        figures.POOLED[plot](results, ax).set_title(title)
 
 
 def _present(page: str, output: str | Path | None) -> None:
@@ -144,8 +144,6 @@ def _present(page: str, output: str | Path | None) -> None:
 
 
 def _figure_page(figure: Figure, title: str) -> str:
-    from mpp.app.cards import data_url
-
     figure.savefig(file := io.BytesIO(), format="png", bbox_inches="tight")
     style = "display: block; max-width: 100%; max-height: 96vh; margin: auto"
     source = data_url("png", file.getvalue())

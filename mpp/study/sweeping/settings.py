@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from mpp.core.errors import InputError
+from mpp.io.units import NUMBER
 from mpp.model.model import Model
 from mpp.model.model_file import changed, full_key
 
@@ -16,7 +17,7 @@ MAX_RUNS = 100_000
 
 Setting = dict[str, Any]
 
-_NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d]*)\s*"
+_NUMBER = rf"\s*([-+]?{NUMBER})\s*([^\W\d]*)\s*"
 _RANGE = re.compile(rf"{_NUMBER}:{_NUMBER}(?::\s*(\d+)\s*)?")
 
 
