@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from mpp.core.errors import InputError
 from mpp.io.image import Image, open_planes, plane_of
 from mpp.io.masks import Regions
+from mpp.io.paths import located, relative
 from mpp.io.scale import EDGE, Scale
 
 
@@ -36,6 +37,7 @@ class Origin(msgspec.Struct, frozen=True):
     channels  the patterns of its channels' files, if each has its own
     title     what the file calls the series, if it has several
     spacing   the steps between planes that the file states: "Z" in metres, "T" in seconds
+    turned    whether an orientation tag was honoured, which in format 1 none was
     """
 
     name: str
@@ -58,6 +60,7 @@ class Origin(msgspec.Struct, frozen=True):
     axes: str | None = None
     title: str = ""
     spacing: dict[str, Annotated[float, msgspec.Meta(gt=0)]] = {}
+    turned: bool = False
 
     @classmethod
     def of(cls, image: Image) -> "Origin":
@@ -77,11 +80,12 @@ class Origin(msgspec.Struct, frozen=True):
             image.project,
             image.scale,
             _mask_origin(image),
-            parts=[_printable(_relative(str(part), first.parent)) for part in parts],
+            parts=[_printable(relative(part, first.parent)) for part in parts],
             channels=image.patterns,
             axes=image.axes,
             title=_printable(image.raster.title) if image.series else "",
             spacing=dict(image.raster.spacing) if image.planes > 1 else {},
+            turned=image.raster.turned,
         )
 
     @classmethod
@@ -102,16 +106,12 @@ class Origin(msgspec.Struct, frozen=True):
         )
 
     def relative_to(self, folder: Path) -> "Origin":
-        return self._moved(lambda path: _printable(_relative(path, folder.resolve())))
+        return self._moved(lambda path: _printable(relative(path, folder)))
 
     def seen_from(self, folder: Path) -> "Origin":
         """The inverse of `relative_to`. A file that has gone may have been put in `folder`."""
 
-        def locate(path: str) -> str:
-            places = [Path(os.path.normpath(folder.resolve() / p)) for p in (path, Path(path).name)]
-            return str(next(filter(Path.exists, places), places[0]))
-
-        return self._moved(locate)
+        return self._moved(lambda path: located(path, folder))
 
     def _moved(self, move: Callable[[str], str | None]) -> "Origin":
         mask = self.mask and replace(self.mask, path=self.mask.path and move(self.mask.path))
@@ -144,6 +144,8 @@ class Origin(msgspec.Struct, frozen=True):
         )
         image = plane_of(planes, self.plane)
         image = dataclasses.replace(image, mask=regions) if regions else image
+        if image.raster.turned and not self.turned and image.checksum == self.checksum:
+            raise InputError(f"{self.name} was searched without its orientation tag. Detect again.")
         same_mask = not (image.mask and self.mask) or image.mask.checksum == self.mask.checksum
         same_plane = (image.height, image.width) == (self.height, self.width)
         same_plane &= self.position.items() <= image.position.items()
@@ -172,13 +174,6 @@ def _mask_origin(image: Image) -> MaskOrigin | None:
 
     outlines = shapely.to_wkt(mask.polygons, rounding_precision=-1)
     return replace(origin, regions=list(zip(mask.names, outlines.tolist(), strict=True)))
-
-
-def _relative(path: str, folder: Path) -> str:
-    try:
-        return Path(os.path.relpath(path, folder)).as_posix()
-    except ValueError:  # On Windows no relative path leads to another drive.
-        return path
 
 
 def _printable(name: str) -> str:
