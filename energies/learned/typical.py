@@ -12,7 +12,6 @@ DOUBTFUL = 0.2  # A proposal of less support tells nothing.
 WIDTH = 0.4  # Of a population of objects, in log radius.
 COARSE = 6.0  # In an overview, smaller radii are left to the samples.
 PRIOR, PRIOR_WEIGHT = 0.8, 2.0  # What is assumed of the support, and in how many objects.
-POWER, GROWTH = 2.0, 0.3
 
 
 def usual_votes(image: Scene | np.ndarray) -> float:
@@ -47,13 +46,12 @@ def typical_radius(
         radius, sure = np.sqrt(found["a"] * found["b"]), found["support"] - DOUBTFUL
         seen = (sure > 0) & ((shrink == 1) | (radius > COARSE))
         radii.append(shrink * radius[seen])
-        weights.append(sure[seen] ** POWER / area)
+        weights.append(sure[seen] ** 2 / area)
     logs, sureness = np.log(np.concatenate(radii)), np.concatenate(weights)
     if not len(logs):
         return None
-    evidence = sureness * np.exp(GROWTH * logs)
     # The best few count as the next best: they may be a dish, or an inset, seen at two levels.
-    evidence = np.minimum(evidence, np.sort(evidence)[-min(3, len(evidence))])
+    evidence = np.minimum(sureness, np.sort(sureness)[-min(3, len(sureness))])
     sizes = np.arange(logs.min(), logs.max() + 0.1, 0.1)
     mode = sizes[np.argmax([evidence @ np.exp(-(((logs - s) / WIDTH) ** 2) / 2) for s in sizes])]
     near = sureness * (np.abs(logs - mode) < 2 * WIDTH)

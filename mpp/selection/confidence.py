@@ -18,6 +18,7 @@ from mpp.shapes.table import ObjectTable
 LEAST_LOG_WEIGHT = -4.5
 UNCALIBRATED_TEMPERATURE = 0.2  # times the objects' median |U1|
 UNCALIBRATED_SPREAD = 2.0  # Calibrations on very different images gave from 1 to 4.
+SPECK = 0.15  # Of an object's area.
 CANDIDATES_EACH = 4  # An image that is understood has fewer candidates for each object.
 
 log = logging.getLogger("mpp")
@@ -57,7 +58,18 @@ def with_confidence(result: Result, maps: Maps, model: Model, misses: ObjectTabl
         )
         kept = np.append(np.arange(count), np.sort(others) + count)
         candidates = candidates.taken(kept).linked(*process.links(objects[kept]))
+        candidates = candidates.taken(np.flatnonzero(~_are_specks(candidates)))
     return _sampled(result, candidates)
+
+
+def _are_specks(candidates: Candidates) -> np.ndarray:
+    """Misses of no merit within a far larger object. By sheer number they would unseat it."""
+    pairs, area = np.sort(candidates.pairs[candidates.links > 0]), candidates.objects.area
+    whole, part = pairs[
+        (pairs[:, 0] < candidates.annealed) & (pairs[:, 1] >= candidates.annealed)
+    ].T
+    specks = part[(area[part] < SPECK * area[whole]) & (candidates.costs[part] > 0)]
+    return np.isin(np.arange(len(candidates)), specks)
 
 
 def calibration_for(constants: Confidence, scores: np.ndarray, seed: int) -> Calibration:

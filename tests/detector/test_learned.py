@@ -135,3 +135,12 @@ def test_the_planes_of_a_stack_share_their_estimates_and_an_empty_one_stays_empt
 def test_threads_change_nothing():
     image = scenes.discs(scenes.lattice((800, 800), 60, 15), (800, 800))
     assert mpp.detect(image, jobs=1).table.equals(mpp.detect(image, jobs=2).table)
+
+
+def test_a_hesitant_model_says_so_even_if_it_finds_nothing():
+    image = scenes.discs(scenes.lattice((200, 300), 40))
+    assert not mpp.detect(image).doubtful
+    assert not mpp.detect(scenes.discs([])).doubtful
+    barely, nothing = (mpp.detect(image, settings={"cost": c, "choosy": 0}) for c in (15, 19.9))
+    assert barely.doubtful and len(barely) > 0
+    assert nothing.doubtful and len(nothing) == 0
