@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import shapely
 import skimage.data
 from matplotlib.collections import PolyCollection
 from PIL import Image
@@ -19,6 +20,7 @@ HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent / "tests"))
 import dishes  # noqa: E402
 import landscapes  # noqa: E402
+import scenes  # noqa: E402
 
 
 def panel(ax, picture, title, outlines=(), colour="#ffb000"):
@@ -29,7 +31,7 @@ def panel(ax, picture, title, outlines=(), colour="#ffb000"):
 
 
 def rings(result):
-    return [np.array(polygon.exterior.coords) for polygon in result.geometries()]
+    return [np.array(r.coords) for r in shapely.get_rings(shapely.get_parts(result.geometries()))]
 
 
 def save(figure, name):
@@ -37,13 +39,25 @@ def save(figure, name):
     Image.open(HERE / name).convert("RGB").quantize(256).save(HERE / name, optimize=True)
 
 
+def particles():
+    """Cubes, spheres and rods, as an electron microscope might show them."""
+    generator, picture = np.random.default_rng(0), np.zeros((300, 300))
+    down, across = np.indices(picture.shape)
+    for x, y in scenes.lattice(picture.shape, 42, 7):
+        a, b, power = [(13, 13, 12), (14, 14, 2), (22, 6, 3)][generator.integers(3)]
+        turned = (across - x + 1j * (down - y)) * np.exp(1j * generator.uniform(0, np.pi))
+        depth = (abs(turned.real / a) ** power + abs(turned.imag / b) ** power) ** (1 / power)
+        picture = np.maximum(picture, (b * (1 - depth) + 0.5).clip(0, 1) * (0.6 + 0.4 * depth**3))
+    return picture + generator.normal(0, 0.06, picture.shape)
+
+
 def gallery():
     town = {"preset": "buildings", "pixel_size": "0.5m"}
     examples = [
-        ("coins", skimage.data.coins()[:, 20:323], {}),
-        ("nuclei in tissue", skimage.data.immunohistochemistry()[:300, :300], {"diameter": 20}),
+        ("coins", skimage.data.coins(), {}),
         ("stones", skimage.data.gravel()[:256, :256], {}),
         ("colonies (synthetic)", dishes.dish(1, 400, marks=0)[0], {}),
+        ("particles (synthetic)", particles(), {}),
         ("buildings (synthetic)", landscapes.town(0.5)[0], town),
         ("craters (synthetic)", landscapes.cratered((300, 300), 50)[0], {"preset": "craters"}),
     ]
