@@ -12,7 +12,8 @@ from mpp.io.tables import Columns
 
 LEVEL = 0.95
 OF_IMAGES = re.compile(r"count|count_per_parent|density|d50|percent_.*")
-OF_OBJECTS = re.compile(r"area|(intensity_mean|ring_ratio)(_.*)?")
+SIGNED = re.compile(r"(intensity_mean|ring_ratio)(_.*)?")
+OF_OBJECTS = re.compile(f"area|{SIGNED.pattern}")
 
 Row = dict[str, Any]
 
@@ -43,15 +44,20 @@ def mean(values: Iterable[float]) -> float:
     return float(known.mean()) if len(known) else math.nan
 
 
-def interval(values: Iterable[float]) -> tuple[float, float, float, float]:
-    """The mean, the standard deviation, and Student's interval for the mean."""
+def interval(name: str, images: Iterable[Replicate]) -> tuple[float, float, float, float]:
+    """A measure's mean, its standard deviation, and Student's interval for the mean.
+
+    The interval is cut to the values that the measure can take, which loses it no coverage.
+    """
     from scipy.special import stdtrit
 
-    if len(known := _known(values)) < 2:
+    if len(known := _known(image.values.get(name, math.nan) for image in images)) < 2:
         return mean(known), math.nan, math.nan, math.nan
     middle, deviation = float(known.mean()), float(known.std(ddof=1))
     half = float(stdtrit(len(known) - 1, (1 + LEVEL) / 2)) * deviation / math.sqrt(len(known))
-    return middle, deviation, middle - half, middle + half
+    least = -math.inf if SIGNED.fullmatch(name) else 0.0
+    most = 100.0 if name.startswith("percent_") else math.inf
+    return middle, deviation, max(middle - half, least), min(middle + half, most)
 
 
 def by_group(images: Iterable[Replicate]) -> dict[str, list[Replicate]]:
@@ -75,7 +81,7 @@ def group_table(images: list[Replicate], unit: str | None) -> Columns:
         row: Row = members[0].group | {"images": len(members)}
         row |= {"objects": sum(image.objects for image in members), "unit": unit}
         for name in names:
-            figures = interval(image.values.get(name, math.nan) for image in members)
+            figures = interval(name, members)
             row |= zip(
                 (f"{name}_{end}" for end in ("mean", "sd", "low", "high")), figures, strict=True
             )

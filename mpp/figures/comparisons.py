@@ -111,7 +111,7 @@ def _conditions(figure: Figure, images: list[Replicate], unit: str | None) -> No
         values = {
             k: [image.values.get(name, math.nan) for image in own] for k, own in groups.items()
         }
-        intervals = np.array([interval(each) for each in values.values()])[:, [0, 2, 3]]
+        intervals = np.array([interval(name, own) for own in groups.values()])[:, [0, 2, 3]]
         charts.dots(values, intervals, label_of(name, unit), ax)
     figure.supxlabel("A dot is an image. Bars: the mean and its 95 % interval.", fontsize="small")
 

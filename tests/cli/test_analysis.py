@@ -52,9 +52,11 @@ def test_a_plate_gives_percentages_by_condition_with_the_image_as_replicate():
     treated, control = rows("out/groups.csv")
     assert list(treated.values())[:5] == ["'=x", "mM", "2", "12", "um"]
     interval = stats.ttest_1samp([0, 100 / 3, 100 / 6], 0).confidence_interval()
-    assert [float(control[f"percent_positive_{end}"]) for end in ("low", "high")] == pytest.approx(
-        interval
-    )
+    assert float(control["percent_positive_high"]) == pytest.approx(interval.high)
+    assert interval.low < 0 == float(control["percent_positive_low"])
+    assert treated["percent_positive_high"] == "100"
+    light = [float(control[f"intensity_mean_PH3_{end}"]) for end in ("low", "mean", "high")]
+    assert light[0] < 0 and light[1] - light[0] == pytest.approx(light[2] - light[1])
     figures = {path.name.split(".")[0] for path in Path("out").glob("*.plot.svg")}
     assert figures == {"groups", "plate", "area", "cumulative", "pairs"}
 
