@@ -203,4 +203,4 @@ def _ids(ids: Any) -> tuple[int, ...]:
 def _listed(verb: str, ids: list[int]) -> list[str]:
     if len(ids) > IDS_LISTED:
         return [f"{verb} {len(ids):,} objects"]
-    return [f"{verb} {id}" for id in ids]
+    return [f"{verb} no. {id}" for id in ids]

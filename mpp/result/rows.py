@@ -102,7 +102,7 @@ class Rows:
             table["map_x"], table["map_y"] = scale.to_map(layout.centres).T
         table["unit"] = np.full(len(layout.ids), scale.unit, object)
         table |= layout.measure(scale.matrices(layout.centres))
-        table["score"] = layout.total(self.scores)
+        table["score"] = layout.total(self.scores) + 0.0  # Minus no energy is 0, and not -0.
         table |= {
             name: layout.mean(name, np.asarray(values)) for name, values in self.columns.items()
         }

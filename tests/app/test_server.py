@@ -101,7 +101,7 @@ def test_a_killed_server_has_lost_no_edit(folder):
             assert json.loads(request(address, "edit", removal(0)).body)["saved"]
         finally:
             running.kill()
-    assert folders.command(f"edit {folder.file('a')}").output == "forbid at 50,40: removed 1\n"
+    assert folders.command(f"edit {folder.file('a')}").output == "forbid at 50,40: removed no. 1\n"
     with browser.served(folder.path):
         pass
     assert len(folders.rows(folder.path / "a.csv")) == 5

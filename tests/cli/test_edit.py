@@ -48,7 +48,7 @@ def test_edits_reach_every_output_and_undo_takes_them_back():
     summary = pandas.read_csv("out/summary.csv")
     assert summary["count"].tolist() == [4, 3]
     assert summary.count_low[0] <= 4 <= summary.count_high[0]
-    assert mpp("edit", RESULT).splitlines()[0] == "forbid at 50,40: removed 1"
+    assert mpp("edit", RESULT).splitlines()[0] == "forbid at 50,40: removed no. 1"
     mpp("edit", RESULT, "--undo", "--undo", "--undo")
     assert files() == before
     assert "a.left-out.csv" in before
