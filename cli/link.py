@@ -45,6 +45,8 @@ def link(
     for stack in stacks:
         found = counted(counts[stack.name], "object" if over == "z" else "track")
         notes = stack.describe()
-        level = logging.WARNING if "assumed" in notes else logging.INFO
+        level = (
+            logging.WARNING if stack.z_step is None and len(set(stack.depths)) > 1 else logging.INFO
+        )
         log.log(level, f"{stack.name}: {found} in {len(stack.stems):,} planes; {notes}")
     return log.info("The outputs are in %s", path)

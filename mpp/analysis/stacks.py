@@ -53,12 +53,14 @@ class Stack(NamedTuple):
     linking: Linking
 
     @property
-    def z_step(self) -> float:
-        """In pixels. If nobody states it, a voxel is taken for a cube."""
+    def z_step(self) -> float | None:
+        """In pixels, if anybody states it. Without any scale a voxel is the unit, so it is 1."""
         scale, stated = self.origin.scale, self.origin.spacing.get("Z")
         if self.linking.z_step:
             return scale.to_pixels(self.linking.z_step)
-        return stated / scale.metres if stated and scale.metres else 1.0
+        if scale.unit == "px":
+            return 1.0
+        return stated / scale.metres if stated and scale.metres else None
 
     @property
     def seconds(self) -> float | None:
@@ -78,16 +80,22 @@ class Stack(NamedTuple):
                 f"the file calls its planes {min(axes)}, but they are linked over {linking.over}"
             )
         if linking.over == "z" or len(set(self.depths)) > 1:
-            step = f"{self.z_step * origin.scale.size:.4g} {unit_label(origin.scale.unit)}"
-            stated = origin.spacing.get("Z") and origin.scale.metres
-            source = "from --z-step" if linking.z_step else "from the file" if stated else ""
-            notes.append(f"z step {step}, {source or 'assumed equal to a pixel: give --z-step'}")
+            notes.append(self._z_step_in_words())
         if linking.over == "t" and self.seconds:
             source = "--frame-time" if linking.frame_time else "the file"
             notes.append(f"frames {self.seconds:.4g} s apart, from {source}")
         elif linking.over == "t":
             notes.append("no frame time in the file, so times are in frames: give --frame-time")
         return "; ".join(notes)
+
+    def _z_step_in_words(self) -> str:
+        scale, given = self.origin.scale, self.linking.z_step
+        if self.z_step is None:
+            return "no z step in the file, so what depends on it is left empty: give --z-step"
+        if scale.unit == "px" and not given:
+            return "no scale in the file, so volumes are in voxels"
+        source = "--z-step" if given else "the file"
+        return f"z step {self.z_step * scale.size:.4g} {unit_label(scale.unit)}, from {source}"
 
 
 def stacks_of(origins: Mapping[str, Origin], linking: Linking) -> list[Stack]:

@@ -18,7 +18,8 @@ from mpp.result.result import Result
 class Sections(NamedTuple):
     """All objects of a stack, kept or not, plane after plane.
 
-    places       x, y and z in square pixels; `areas` are in these too
+    places       x, y and z in square pixels, with cubes for voxels if the z step is unknown
+    areas        in square pixels
     intensities  the mean, least and greatest in what was searched, as rows
     cut          whether it touches the border, or lies in the first or last of several depths
     """
@@ -79,7 +80,7 @@ def sections_of(stack: Stack, results: Sequence[Result]) -> Sections:
         table,
         depths,
         times,
-        np.column_stack([flat, depths * stack.z_step]),
+        np.column_stack([flat, depths * (stack.z_step or 1.0)]),
         table["area"] / scale.size**2,
         np.mean(intensities, axis=1),
         table["touches_border"] | (np.isin(depths, ends) & (ends[0] < ends[1])),
@@ -108,21 +109,24 @@ def track_table(stack: Stack, results: Sequence[Result]) -> Table:
     table |= {"first": steps[course.firsts], "last": steps[lasts], "planes": course.total()}
     table["unit"] = np.full(len(lasts), stack.origin.scale.unit, object)
     span, slabs = table["last"] - table["first"], stage.total(areas)
+    thickness = (stack.z_step or np.nan) * size
     if over_z:
         bridged = (jumps - 1).clip(0) * (slabs + np.roll(slabs, 1)) / 2
-        table["volume"] = course.total(slabs + bridged) * stack.z_step * size**3
+        table["volume"] = course.total(slabs + bridged) * size**2 * thickness
         table["equivalent_diameter_volume"] = np.cbrt(6 / np.pi * table["volume"])
-        table["depth"] = (span + 1) * stack.z_step * size
+        table["depth"] = (span + 1) * thickness
         table["area_max"] = course.greatest(slabs) * size**2
     else:
         places = size * np.column_stack([stage.mean(v) for v in whole.places[rows].T])
+        if deep and not stack.z_step:
+            places[:, 2] = np.nan
         moves = np.linalg.norm(places - np.roll(places, 1, axis=0), axis=1) * (jumps > 0)
         table["duration"], table["distance"] = span * (stack.seconds or 1.0), course.total(moves)
         table["displacement"] = np.linalg.norm(places[lasts] - places[course.firsts], axis=1)
         table["speed"] = table["distance"] / np.where(span, table["duration"], np.nan)
         table["time_unit"] = np.full(len(lasts), "s" if stack.seconds else "frame", object)
-        name, thickness = ("volume", stack.z_step * size) if deep else ("area_mean", 1)
-        table[name] = course.mean(slabs) * size**2 * thickness
+        name, factor = ("volume", thickness) if deep else ("area_mean", 1)
+        table[name] = course.mean(slabs) * size**2 * factor
     table["touches_border"] = track.greatest(whole.cut[rows])
     table |= {name: track.mean(own[name]) for name in own if name.startswith("intensity_mean")}
     classes = filter(own.__contains__, results[0].choices.classes)  # A plane may have failed.

@@ -37,18 +37,19 @@ def write_label_stack(
     planes: Sequence[Callable[[Box], np.ndarray]],
     shape: tuple[int, int],
     scale: Scale,
-    z_step: float,
+    z_step: float | None,
 ) -> None:
     """Likewise for each plane. `z_step` is in pixels. ImageJ's format has no 32-bit integers."""
     across, down = np.linalg.norm(scale.matrix, axis=0).tolist()
     unit = scale.unit if scale.unit in METRES else "pixel"
+    spacing = {"spacing": z_step * scale.size} if z_step else {}
     _write(
         path,
         planes,
         (len(planes), *shape),
         imagej=planes[0]((0, 0, 1, 1)).dtype == np.uint16,
         resolution=(1 / across, 1 / down),
-        metadata={"axes": "ZYX", "spacing": z_step * scale.size, "unit": unit},
+        metadata={"axes": "ZYX", **spacing, "unit": unit},
     )
 
 

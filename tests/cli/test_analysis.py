@@ -163,7 +163,19 @@ def test_what_cannot_be_linked_is_explained():
     save("b.tif"), detect("b.tif")
     assert "--pixel-size" in command("link out --over z --z-step 2um", 1).output
     assert "not a duration" in command("link out --over t --frame-time soon", 1).output
-    assert "assumed equal to a pixel" in command("link out --over z -q").output
+    assert "volumes are in voxels" in command("link out --over z").output
+
+
+def test_no_volume_is_made_up_without_a_z_step():
+    stack = np.array([scenes.discs(scenes.SIX[:1])] * 3)
+    tifffile.imwrite("z.tif", stack, metadata={"axes": "ZYX", "unit": "um"}, **MICRONS)
+    detect("z.tif --format csv")
+    assert "give --z-step" in command("link out --over z -q").output
+    [track] = rows("out/tracks.csv")
+    assert (track["planes"], track["volume"], track["depth"]) == ("3", "", "")
+    assert mpp.open_planes("out/z.3d.labels.tif")[0].raster.spacing == {}
+    command("link out --over z --z-step 2um")
+    assert float(rows("out/tracks.csv")[0]["volume"]) == pytest.approx(6 * 25 * np.pi, 0.05)
 
 
 def test_what_a_filter_excludes_is_told_and_has_no_interval_and_stays_truth():
