@@ -1,8 +1,6 @@
 """`mpp link`"""
 
-import csv
 import logging
-from collections import Counter
 from pathlib import Path
 
 import click
@@ -32,19 +30,13 @@ def link(
 
     The links follow every later edit or rerun.
     """
-    from mpp.result.summary import TRACKS
-    from mpp.runs.link import link_folder
+    from mpp.runs.link import link_folder, tracks_by_stack
 
     log = logging.getLogger("mpp")
-    if not (
-        stacks := link_folder(path, None if over == "none" else over, z_step, frame_time, max_step)
-    ):
+    if not link_folder(path, None if over == "none" else over, z_step, frame_time, max_step):
         return log.info("The results in %s are no longer linked.", path)
-    with (path / TRACKS).open(encoding="utf-8", newline="") as file:
-        counts = Counter(row["stack"].removeprefix("'") for row in csv.DictReader(file))
-    for stack in stacks:
-        found = counted(counts[stack.name], "object" if over == "z" else "track")
-        notes = stack.describe()
+    for stack, tracks in tracks_by_stack(path):
+        found, notes = counted(len(tracks), stack.linking.thing), stack.describe()
         level = (
             logging.WARNING if stack.z_step is None and len(set(stack.depths)) > 1 else logging.INFO
         )

@@ -54,7 +54,7 @@ def _described(row: dict[str, str]) -> str:
     group = ", ".join(list(row.values())[: list(row).index("images")])
     notes = [f"{counted(int(row['objects']))} in {counted(int(row['images']), 'image')}"]
     for name in (column.removesuffix("_mean") for column in row if column.endswith("_mean")):
-        if name.startswith(("percent_", "count_per_parent")) and row[f"{name}_mean"]:
+        if name.startswith(("percent_", "count_per_parent", "tracks")) and row[f"{name}_mean"]:
             mean, low, high = (
                 number(float(row[f"{name}_{e}"] or "nan")) for e in ("mean", "low", "high")
             )

@@ -14,6 +14,7 @@ LEVEL = 0.95
 OF_IMAGES = re.compile(r"count|count_per_parent|density|d50|percent_.*")
 SIGNED = re.compile(r"(intensity_mean|ring_ratio)(_.*)?")
 OF_OBJECTS = re.compile(f"area|{SIGNED.pattern}")
+OF_SECTIONS = ("density", "d50", "area")
 
 Row = dict[str, Any]
 
@@ -34,9 +35,33 @@ def digest(summary: Row, objects: Columns) -> dict[str, float]:
     return values | {name: mean(objects[name]) for name in filter(OF_OBJECTS.fullmatch, objects)}
 
 
+def body_digest(bodies: Columns, classes: Iterable[str]) -> dict[str, float]:
+    """Likewise for the 3-D objects of a stack."""
+    if not bodies:
+        return {}
+    shares = {f"percent_{name}": 100 * mean(bodies[name]) for name in classes if name in bodies}
+    means = {name: mean(bodies[name]) for name in ("volume", *filter(SIGNED.fullmatch, bodies))}
+    return {"count": len(bodies["track"]), **shares, **means}
+
+
 def track_digest(tracks: Columns) -> dict[str, float]:
     means = {name: mean(tracks[name]) for name in ("volume", "speed") if name in tracks}
     return {"tracks": len(tracks["track"]), **means} if tracks else {}
+
+
+def averaged(digests: list[dict[str, float]]) -> dict[str, float]:
+    names = dict.fromkeys(name for each in digests for name in each)
+    return {name: mean(each[name] for each in digests if name in each) for name in names}
+
+
+def replicate_figures(
+    planes: list[dict[str, float]], stacks: list[dict[str, float]]
+) -> tuple[int, dict[str, float]]:
+    """The objects of a series, and its values. 3-D objects take the place of their sections."""
+    values = averaged(planes) | averaged(stacks)
+    if bodies := [stack for stack in stacks if "count" in stack]:
+        values = {name: value for name, value in values.items() if name not in OF_SECTIONS}
+    return sum(int(each["count"]) for each in bodies or planes), values
 
 
 def mean(values: Iterable[float]) -> float:

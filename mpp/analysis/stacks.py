@@ -23,6 +23,10 @@ class Linking(msgspec.Struct, frozen=True):
     frame_time: str | None = None
     max_step: str | None = None
 
+    @property
+    def thing(self) -> str:
+        return "object" if self.over == "z" else "track"
+
     @classmethod
     def checked(cls, over: Any, *steps: str | float | None) -> "Linking":
         if (axis := str(over).lower()) not in ("z", "t"):

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from mpp.app.cards import Card, card_of, failed
 from mpp.app.readings import Column, Units, readable
+from mpp.app.stack_rows import headline, stack_rows
 from mpp.core.errors import InputError
 from mpp.core.words import counted
 from mpp.figures import catalogue as figures
@@ -55,8 +56,10 @@ def report(sources: Sequence[Result | Path]) -> str:
     units, total = Units([card.summary for card in sound]), sum(c.summary["count"] for c in sound)
     groups, axes = _groups(sound, units)
     script = "".join(_text(name) for name in SCRIPTS)
+    stacks = [each for folder in _folders(sources) for each in stack_rows(folder)]
     return bottle.SimpleTemplate(_text("report.html")).render(
-        title=f"{counted(total)} in {counted(len(sound), 'image')}",
+        title=headline(stacks, len(sound), total),
+        stacks=stacks,
         cards=cards,
         notices=list(_notices(cards)),
         groups=groups,
@@ -73,6 +76,10 @@ def report(sources: Sequence[Result | Path]) -> str:
 
 def _text(name: str) -> str:
     return (PAGE / name).read_text(encoding="utf-8")
+
+
+def _folders(sources: Sequence[Result | Path]) -> list[Path]:
+    return [s for s in dict.fromkeys(s for s in sources if isinstance(s, Path)) if s.is_dir()]
 
 
 def _subjects(sources: Sequence[Result | Path]) -> Iterator[tuple[Entry, Result | Path]]:
@@ -174,7 +181,7 @@ def _groups(cards: list[Card], units: Units) -> tuple[list[Group], tuple[str, st
 
 def _measured(sources: Sequence[Result | Path]) -> Iterator[tuple[str, str]]:
     """A caption and a picture for each figure that `mpp measure` keeps in the folders."""
-    for folder in (source for source in sources if isinstance(source, Path) and source.is_dir()):
+    for folder in _folders(sources):
         written = Tables(folder).written
         for name in filter(written.has, written.files):
             if named := re.fullmatch(r"(.*)\.plot\.(png|svg)", name):

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import csv
 import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mpp.analysis.stacks import Linking, Stack, stacks_of
 from mpp.core.errors import InputError
+from mpp.io.tables import as_text
 from mpp.result.result import Result
 from mpp.result.summary import OBJECTS, SUMMARY, TRACKS
+from mpp.runs.analysis import Analysis
+from mpp.runs.folder import Folder
 from mpp.runs.measure import listed, opened, read_frame
 from mpp.runs.tables import Tables
 
@@ -63,6 +68,18 @@ def link_folder(path: Path, over: str | None, *steps: str | float | None) -> lis
     if failures := folder.refresh():
         raise InputError(f"{listed(failures)} could not be linked.")
     return stacks
+
+
+def tracks_by_stack(path: Path) -> list[tuple[Stack, list[dict[str, str]]]]:
+    """Each linked stack of a folder, with its rows of tracks.csv."""
+    lots = Analysis(path).lots(Folder(path).entries().values())
+    stacks, rows = [lot.stack for lot in lots if lot.stack], defaultdict(list)
+    if not (stacks and Tables(path).written.has(TRACKS)):
+        return []
+    with (path / TRACKS).open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            rows[row["stack"]].append(row)
+    return [(stack, rows[as_text(stack.name)]) for stack in stacks]
 
 
 def _stacks(origins: Mapping[str, Any], linking: Linking) -> list[Stack]:

@@ -8,7 +8,15 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from mpp.analysis.groups import Replicate, digest, group_table, label, mean, track_digest
+from mpp.analysis.groups import (
+    Replicate,
+    body_digest,
+    digest,
+    group_table,
+    label,
+    replicate_figures,
+    track_digest,
+)
 from mpp.analysis.plate import wells_of
 from mpp.analysis.stacks import Stack
 from mpp.analysis.tracks import painters
@@ -94,19 +102,10 @@ class Pooled:
             if (group := rows.group(entry)) is None:
                 lacking.append(entry.stem)
             elif planes and entry.origin:
-                parts = [
-                    *planes.values(),
-                    *(digests.of_stack(lot.stack) for lot in lots if lot.stack),
-                ]
-                names = dict.fromkeys(name for part in parts for name in part)
-                values = {n: mean(p[n] for p in parts if n in p) for n in names}
-                objects, well = (
-                    sum(int(p["count"]) for p in planes.values()),
-                    wells_of(entry.origin),
-                )
-                images[tuple(planes)] = Replicate(
-                    group, entry.folder, "".join(well[-1:]), objects, values
-                )
+                stacks = [digests.of_stack(lot.stack) for lot in lots if lot.stack]
+                figures = replicate_figures(list(planes.values()), stacks)
+                well = "".join(wells_of(entry.origin)[-1:])
+                images[tuple(planes)] = Replicate(group, entry.folder, well, *figures)
         plate = rows.analysis.measuring and rows.analysis.measuring.plate
         if lacking and plate:
             self._problems.append(
@@ -137,9 +136,13 @@ class _Digests:
         return self._get(self._rows.key(stem), make)
 
     def of_stack(self, stack: Stack) -> dict[str, float]:
-        return self._get(
-            self._rows.stack_key(stack), lambda: track_digest(self._rows.of_stack(stack))
-        )
+        def make() -> dict[str, float]:
+            tracks, measuring = self._rows.of_stack(stack), self._rows.analysis.measuring
+            if measuring and stack.linking.over == "z":
+                return body_digest(tracks, measuring.choices.classes)
+            return track_digest(tracks)
+
+        return self._get(self._rows.stack_key(stack), make)
 
     def _get(self, key: str, make: Callable[[], dict[str, float]]) -> dict[str, float]:
         if key not in self._known:

@@ -1,5 +1,6 @@
 """`mpp measure` and `mpp link` on a folder that goes on changing."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -149,9 +150,17 @@ def test_a_stack_gives_volumes_and_labels_that_follow_edits():
     command("edit out/z.p4.mpp.json --undo")
     assert_derived()
 
+    line = command("measure out --class 'west=x < 100' --class 'wide=area > 60'").output
+    assert "2 objects in 1 image; percent_west 50; percent_wide 100" in line
+    assert "d50_mean" not in rows("out/groups.csv")[0]
+    mpp.show("out", "report.html")
+    assert "<h1>2 objects in 1 stack</h1>" in (page := Path("report.html").read_text("utf-8"))
+    assert float(re.search(r"volume (\S+) µm³", page)[1]) == pytest.approx(volume, 0.05)
+
     command("measure out --keep 'x > 100'")
-    assert column("out/z.p2.csv", "track") == column("out/groups.csv", "tracks_mean") == ["1"]
+    assert column("out/z.p2.csv", "track") == column("out/groups.csv", "count_mean") == ["1"]
     assert "times are in frames" in command("link out --over t").output
+    assert "5 objects in 1 image; tracks 1" in command("measure out --keep 'x > 100'").output
     assert not Path("out/z.3d.labels.tif").exists()
     command("link out --over none"), command("measure out")
     assert plain.items() <= visible().items() and not Path("out/tracks.csv").exists()
