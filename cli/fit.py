@@ -50,4 +50,5 @@ def fit(output: Path, reading: dict[str, Any], **request: Any) -> None:
         outcome = fit(**reading, **request, progress=report.progress)
     outcome.save(output)
     click.echo(outcome)
-    logging.getLogger("mpp").info(f"Use it with: mpp detect IMAGE... --model {output}")
+    elsewhere = "" if given["truth"] else " -o NEW_FOLDER"  # Corrected results are not replaced.
+    logging.getLogger("mpp").info(f"Use it with: mpp detect IMAGE... --model {output}{elsewhere}")

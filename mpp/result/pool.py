@@ -6,6 +6,7 @@ that edits have added.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -68,6 +69,11 @@ class Edit(msgspec.Struct, frozen=True):
 def checked_regions(edits: tuple[Edit, ...]) -> shapely.Geometry:
     places = [edit.place for edit in edits if edit.action == "check"]
     return shapely.union_all(shapely.make_valid(shapely.from_wkt(places)))
+
+
+def is_all_checked(edits: tuple[Edit, ...], window: Sequence[float]) -> bool:
+    """Whether the centre of every pixel is, since people type a box from 0,0."""
+    return checked_regions(edits).covers(shapely.box(*np.add(window, [0.5, 0.5, -0.5, -0.5])))
 
 
 @dataclass(frozen=True, eq=False)

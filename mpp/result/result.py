@@ -18,7 +18,7 @@ from mpp.result.blocks import group_ids
 from mpp.result.footprints import Merging
 from mpp.result.origin import Origin
 from mpp.result.pixels import Measured, Searched, measure_pixels
-from mpp.result.pool import Pool, checked_regions
+from mpp.result.pool import Pool, is_all_checked
 from mpp.result.rows import Rows, layout_of
 from mpp.shapes.fitting import moment_ellipses
 from mpp.shapes.objects import Objects
@@ -78,9 +78,8 @@ class Result(Rows):
     @property
     def doubtful(self) -> bool:
         """Whether the model hesitates so that the count may be far off, until all is checked."""
-        checked = checked_regions(self.pool.edits if self.pool else ())
-        frame = shapely.box(*self.origin.window)
-        return bool(self.run.get("doubtful")) and not checked.covers(frame)
+        edits = self.pool.edits if self.pool else ()
+        return bool(self.run.get("doubtful")) and not is_all_checked(edits, self.origin.window)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self)} objects in {self.origin.name}>"

@@ -192,7 +192,7 @@ def test_a_doubtful_count_is_marked_even_under_quiet(monkeypatch):
     assert [facts["doubtful"] for facts in run.lines] == [False, True]
     assert [row["doubtful"] for row in rows()] == ["False", "True"]
     assert re.fullmatch(r"Warning: .* doubtful for b\. .* mpp review out\n", run.stderr)
-    for box, doubtful in (("0,0,99,99", "True"), ("-1,-1,300,200", "False")):
+    for box, doubtful in (("0,0,298,199", "True"), ("0,0,299,199", "False")):
         CliRunner().invoke(main, f"edit out/b.mpp.json --check {box}")
         assert rows()[1]["doubtful"] == doubtful
 
