@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from mpp.core.errors import InputError, suggest
+from mpp.io.paths import beside, relative
 from mpp.model.model import FORMAT, EntryError, Model, Section
 
 MAX_BYTES = 100_000
@@ -84,11 +85,13 @@ def changed(model: Model, settings: Mapping[str, Any]) -> Model:
     return _convert(table)
 
 
-def model_toml(model: Model) -> str:
-    """The text of a model file that `load_model` reads back as `model`."""
+def model_toml(model: Model, folder: Path | None = None) -> str:
+    """The text of a model file that `load_model` reads back as `model`, if it is in `folder`."""
     import tomlkit
 
     table = {key: value for key, value in model.to_dict().items() if value != {}}
+    if folder and (parcels := model.footprints.split_by):
+        table["footprints"]["split_by"] = relative(parcels, folder)
     for key, value in table.items():
         if isinstance(value, str) and "\n" in value:
             table[key] = tomlkit.string(value, multiline=True)
@@ -113,10 +116,12 @@ def _read(path: Path) -> Model:
         raise InputError(f"{path} is not a model file (TOML in UTF-8): {error}.") from error
     with _located(path, text):
         model = _convert(table)
-    if not model.network.sha256:
-        return model
-    beside = str(path.resolve().parent / str(model.network.weights))
-    return changed(model, {"network.weights": beside})
+    named = {  # As written, for `Footprint` has looked for the parcels in the working folder.
+        "footprints.split_by": _tidy(table, Model, "").get("footprints", {}).get("split_by"),
+        "network.weights": model.network.sha256 and str(model.network.weights),
+    }
+    paths = {key: str(beside(path.resolve().parent, name)) for key, name in named.items() if name}
+    return changed(model, paths) if paths else model
 
 
 @contextmanager

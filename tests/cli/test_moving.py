@@ -12,6 +12,8 @@ from folders import command, rows, save
 import mpp
 from energies.learned.network import weights_file
 from mpp.model.model_file import changed, model_toml
+from mpp.study.fitting.examples import Tally
+from mpp.study.fitting.report import Fit
 
 
 @pytest.fixture
@@ -57,3 +59,16 @@ def test_footprints_keep_their_parcels(move):
     assert mpp.load_model(mpp.load("out/row.mpp.json").model).parcels().samefile("p.geojson")
     assert "finished earlier" in command(line).output
     assert rows() == [before | {"folder": "there"}]
+
+
+def test_written_models_keep_their_parcels(move):
+    tifffile.imwrite("row.tif", landscapes.terrace([6, 6])[0].astype("f4"))
+    Path("p.geojson").write_text(shapely.to_geojson(shapely.box(0, 0, 60, 60)))
+    options = "row.tif --pixel-size 0.5m --preset buildings --split-by p.geojson"
+    command(f"detect {options} -o out")
+    command(f"sweep {options} --vary eaves=2 --truth out -o swept")
+    model = mpp.load_model("swept/best.toml")
+    Fit(model, model, False, Tally(0, 0, 0), Tally(0, 0, 0), ("row",), 0).save("models/fit.toml")
+    move()
+    for path in ("swept/best.toml", "models/fit.toml"):
+        assert mpp.load_model(path).parcels().samefile("p.geojson")

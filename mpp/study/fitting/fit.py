@@ -92,7 +92,7 @@ def fit(
         gain = is_clear_gain(starting, held_out)
         scored = _all_but(None, taught if gain else folds)
         learnt = learn(sized, scored, workers.map) if gain else start
-    description = f"Fitted to {marks_in(examples)} labelled objects"
+    description = f"Fitted to {marks_in(examples)} labels"
     chosen = replace(learnt, description=description, confidence=_confidence(learnt, scored))
     _warn_of_wrong_estimates(chosen, scored)
     advance(1)

@@ -53,7 +53,7 @@ def examples_of(
             f"The truth has {counted(marks)} in these images, and a fit needs at least "
             f"{LEAST_LABELS}. Label or correct more, or check the coordinates."
         )
-    log.info(f"Fitting to {marks} labelled objects")
+    log.info(f"Fitting to {marks} labels")
     return examples
 
 

@@ -63,8 +63,9 @@ class Fit:
         origin = f"{SIGNATURE} {version('mpp-detect')} with seed {self.seed}, from {names}."
         header = textwrap.wrap(origin, 98, subsequent_indent="# ", break_on_hyphens=False)
         header += ["#", *(f"# {line}" for line in str(self).splitlines())]
-        document: Any = tomlkit.parse(model_toml(portable))
-        _note_changes(document, replace(self.start, network=portable.network).to_dict())
+        document: Any = tomlkit.parse(model_toml(portable, path.resolve().parent))
+        start = replace(self.start, network=portable.network)
+        _note_changes(document, tomlkit.parse(model_toml(start, path.resolve().parent)))
         for name, meaning in _meanings(self.start).items():
             item = document["parameters"].item(name)
             item.comment("; ".join(filter(None, [item.trivia.comment, meaning])))

@@ -58,7 +58,8 @@ class SweepFiles:
                 return
             if "f1" in table and (best := _best(table, tried)):
                 setting, note = best
-                text = note + model_toml(self._with_own_weights(changed(model, setting)))
+                chosen = self._with_own_weights(changed(model, setting))
+                text = note + model_toml(chosen, self._folder)
                 self._write(BEST, lambda path: path.write_text(text, "utf-8"))
             for name, figure in self._figures(table):
                 for form in FORMATS:  # Also those of an earlier sweep, so that none is stale.
