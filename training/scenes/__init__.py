@@ -13,7 +13,7 @@ Family = Callable[[Dice, float], Scene]
 
 FAMILIES: dict[Family, float] = {
     specimens.profiles: 20,
-    specimens.plain: 10,
+    specimens.plain: 18,
     specimens.lit: 10,
     specimens.rubble: 7,
     specimens.scanned: 8,

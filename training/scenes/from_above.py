@@ -45,7 +45,7 @@ def _dig(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The labels and the bright ejecta of craters, which are dug into `height`.
 
-    A `crisp` crater ends at its crest. A rounded rim counts as part of the crater, as people draw it.
+    A `crisp` crater ends at its crest. A rounded rim is part of the crater, as people draw it.
     """
     labels, rays = np.zeros((SIDE, SIDE), np.int16), np.zeros((SIDE, SIDE), np.float32)
     outline = 1.0 if crisp else 1.14

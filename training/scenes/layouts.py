@@ -16,6 +16,7 @@ COVERS = {"apart": (0.004, 0.35), "clumps": (0.04, 0.7), "packed": (0.6, 1.5), "
 GAPS = {"apart": (1.05, 1.4), "clumps": (0.8, 1.05), "packed": (0.72, 1.02), "heap": (0.5, 0.9)}
 COVERS["merged"], GAPS["merged"] = (0.1, 1.2), (0.55, 0.85)
 COVERS["few"], GAPS["few"] = (0.02, 0.3), (0.42, 0.9)  # A thin heap.
+COVERS["scattered"], GAPS["scattered"] = (0.02, 0.2), (1.2, 2)
 TURNS = np.linspace(0, 2 * np.pi, 65)
 
 
@@ -88,7 +89,7 @@ def arrange(
     rows = np.vstack([[0, 0, radius, radius, 0], rows])
     count = len(rows)
     kinds = [form] * count
-    if dice.chance(0.12):
+    if dice.chance(0.3 if packing == "scattered" else 0.12):
         kinds = [dice.pick(FORMS) for _ in kinds]
     powers = np.select(
         [np.equal(kinds, "rod"), np.equal(kinds, "box")],
@@ -132,9 +133,11 @@ def _scatter(
         b = np.full_like(b, radius / np.sqrt(aspect))
         a = np.maximum(a, b)
     angles = dice.turn() + dice.rng.normal(0, dice.pick({0.15: 1, 0.5: 1, 9.0: 4}), len(a))
-    if dice.chance(0.5 if form == "box" else 0.1):  # Upright, as a caption is.
+    if dice.chance(
+        0.5 if form == "box" or packing == "scattered" else 0.1
+    ):  # Upright, as a caption is.
         angles *= dice.rng.random(len(a)) < dice.even(0.2, 1.2)
-    cling = 0.0 if packing == "apart" else dice.even(0.6, 0.99)
+    cling = 0.0 if packing in ("apart", "scattered") else dice.even(0.6, 0.99)
     gap, aligned = dice.even(*GAPS[packing]), dice.even(0, 1) * (aspect > 2 or form == "box")
     gap = max(gap, 0.9) if aspect > 2.5 and packing != "heap" else gap
     return _place(dice.rng, a, b, angles, wanted, gap, cling, aligned)

@@ -64,9 +64,10 @@ def profiles(dice: Dice, radius: float) -> Scene:
 
 def plain(dice: Dice, radius: float) -> Scene:
     """Even figures on an even ground, as in a mask, a drawing or a test chart."""
-    form = dice.pick({"circle": 3, "ellipse": 3, "box": 3, "facets": 1, "rod": 1, "lumpy": 1})
+    form = dice.pick({"circle": 2, "ellipse": 2, "box": 4, "facets": 1, "rod": 3, "lumpy": 0.5})
     hiding = form == "circle" and dice.chance(0.5)
-    layout = arrange(dice, radius, form, "few" if hiding else dice.pick({"apart": 5, "clumps": 1}))
+    packing = "few" if hiding else dice.pick({"scattered": 5, "clumps": 1})
+    layout = arrange(dice, radius, form, packing, aspect=dice.log(2, 6) * (form == "rod"))
     tones = dice.each(len(layout), dice.pick({0.25: 1, 0.0: 0.3 if hiding else 2}))[layout.owner]
     rim = dice.even(-0.3, 0.7) * layout.depth.clip(0, 1) ** dice.log(2, 8) * hiding
     image = ((1 + rim) * layout.cover)[..., None] * tones * dice.tint(dice.pick({0: 3, 0.8: 1}))
