@@ -111,5 +111,5 @@ def _caption(dice: Dice, picture: Image.Image, labels: np.ndarray) -> np.ndarray
         stroke_fill=dice.pick({ink: 2, paper: 1}),
     )
     if number:
-        draw.rectangle([x, bottom + 4, x + dice.log(25, 150), bottom + 4 + dice.log(1, 9)], ink)
+        draw.rectangle([x, bottom + 4, x + dice.log(25, 150), bottom + 4 + dice.log(1, 7)], ink)
     return labels

@@ -11,7 +11,7 @@ from training.scenes.fields import SIDE, Dice, X, Y, blur, distance_within, step
 
 FORMS = {"circle": 4, "ellipse": 3.5, "lumpy": 4, "rod": 3, "box": 2, "facets": 1.8, "star": 0.5}
 PACKINGS = {"apart": 3, "clumps": 4, "packed": 2.5, "heap": 2.5, "lattice": 0.7, "merged": 1.5}
-ASPECTS = {"circle": 1.06, "ellipse": 2.6, "lumpy": 2.2, "rod": 11, "box": 4, "facets": 1.9}
+ASPECTS = {"circle": 1.06, "ellipse": 2.6, "lumpy": 2.2, "rod": 11, "box": 5, "facets": 1.9}
 COVERS = {"apart": (0.004, 0.35), "clumps": (0.04, 0.7), "packed": (0.6, 1.5), "heap": (0.1, 1.8)}
 GAPS = {"apart": (1.05, 1.4), "clumps": (0.8, 1.05), "packed": (0.72, 1.02), "heap": (0.5, 0.9)}
 COVERS["merged"], GAPS["merged"] = (0.1, 1.2), (0.55, 0.85)
@@ -93,7 +93,7 @@ def arrange(
         kinds = [dice.pick(FORMS) for _ in kinds]
     powers = np.select(
         [np.equal(kinds, "rod"), np.equal(kinds, "box")],
-        [-dice.pick({2.0: 3, 3.0: 1}), dice.log(3, 60)],
+        [-dice.pick({2.0: 3, 3.0: 1}), dice.pick({dice.log(3, 30): 2, 80.0: 3})],
         2.0,
     )
     profiles = np.ones((count, len(TURNS)))
