@@ -12,6 +12,7 @@ import numpy as np
 from mpp.core.errors import InputError
 
 Value = TypeVar("Value")
+BEST_RADIUS = 10.0
 MOST_MAPS = 48  # A sweep over a filter's width would otherwise keep a map for every point.
 
 
@@ -30,6 +31,7 @@ class Scene:
     radii       the least and the greatest radius that the model allows
     network     the weights that `votes` reads; None for the shipped ones
     polarity    the only one that `votes` counts, if the bands were not inverted for it
+    best_radius  that of the objects which the network sees best, in its own pixels
     """
 
     bands: np.ndarray
@@ -43,6 +45,7 @@ class Scene:
     radii: tuple[float, float] = (2.0, 200.0)
     network: Path | None = None
     polarity: str | None = None
+    best_radius: float = BEST_RADIUS
     _maps: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
     _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
 

@@ -38,7 +38,7 @@ STAGES = {
     "base": Stage(None, 43_500, 0, FAMILIES, 4, VALIDATION),
     "validation": Stage("base", 6_000, 1, FAMILIES, 4, VALIDATION),
     "general-1": Stage("validation", 13_000, 0.75, FAMILIES, 5),
-    "craters-1": Stage("base", 6_000, 0.7, TERRAIN, 0, VALIDATION),
+    "craters-1": Stage("base", 12_000, 0.4, TERRAIN, 0, VALIDATION),
 }
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from energies.learned.network import DX, DY, EVEN, ODD, SIZE, TRUST, UNIT
-from energies.learned.pyramid import BEST_RADIUS
 from mpp.core.compiling import called, index, inlined
 
 POINTS = 32
@@ -43,7 +42,7 @@ def in_level(level: Any, x: float, y: float, a: float, b: float, cos: float, sin
 def best_level(levels: np.ndarray, a: float, b: float) -> float:
     """The fractional index of the level that sees these half-axes best. Thin things need detail."""
     size = math.sqrt(math.sqrt(a * b) * min(a, b))
-    return min(max(math.log2(size / (BEST_RADIUS * levels[0].pixel)), 0.0), len(levels) - 1.0)
+    return min(max(math.log2(size / levels[0].best), 0.0), len(levels) - 1.0)
 
 
 @called

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from energies.births import BirthMap
-from energies.learned.ballot import BEST_RADIUS, frame, offset, poll, vote_of
+from energies.learned.ballot import frame, offset, poll, vote_of
 from energies.learned.network import DX, DY, EVEN, ODD, SIZE, TRUST, UNIT
 from energies.learned.pyramid import Pyramid, network_input, raw_pyramid
 from energies.scene import Scene
@@ -67,7 +67,7 @@ def _gathered(scene: Scene) -> tuple[Pyramid, np.ndarray]:
             wanted = _contrasts(scene, part) * (1 if scene.polarity == "bright" else -1) > -CLEAR
             _silence(votes.level(k), found[~wanted])
             part = part[wanted]
-        octaves = np.log2(np.sqrt(np.sqrt(part.a * part.b) * part.b) / level.pixel / BEST_RADIUS)
+        octaves = np.log2(np.sqrt(np.sqrt(part.a * part.b) * part.b) / level.best)
         finest, coarsest = k == 0, k == len(votes.levels) - 1
         parts.append(part[(finest | (octaves > -OCTAVES)) & (coarsest | (octaves < OCTAVES))])
     return votes, np.concatenate(parts).view(np.recarray)

@@ -11,13 +11,13 @@ from energies.learned.network import CHANNELS, MARGIN, vote, weights_file
 from energies.scene import Scene
 from mpp.core.compiling import record
 
-BEST_RADIUS = 10.0  # A level judges the objects from half of this to twice this, in its pixels.
 LEAST_SIDE = 12
 CONTRAST_PIXELS = 100_000
 GAP = 2  # Pixels without data that are bridged, where more are shown as blank.
 
 # A level's first pixel has its corner at (left, top) of the scene, and is the cell `first`.
-LEVEL = record(first="i8", rows="i8", columns="i8", left="f8", top="f8", pixel="f8")
+# It judges the objects from half its `best` radius to twice that, in the scene's pixels.
+LEVEL = record(first="i8", rows="i8", columns="i8", left="f8", top="f8", pixel="f8", best="f8")
 
 
 class Pyramid(NamedTuple):
@@ -34,7 +34,7 @@ class Pyramid(NamedTuple):
 
 def raw_pyramid(scene: Scene) -> Pyramid:
     """The votes at each level that the scene's sizes need, around its window."""
-    least, most = (math.log2(radius / BEST_RADIUS) for radius in scene.radii)
+    least, most = (math.log2(radius / scene.best_radius) for radius in scene.radii)
     top, left, height, width = scene.window or (0, 0, *scene.shape)
     parts, levels = list[np.ndarray](), []
     for k, image in enumerate(_halved(network_input(scene))):
@@ -43,7 +43,8 @@ def raw_pyramid(scene: Scene) -> Pyramid:
         last = k > most - 0.5 or min(image.shape[1:]) < 2 * LEAST_SIDE
         if k > least - 1 or last:
             first = sum(each[0].size for each in parts)
-            levels.append((first, *part.shape[1:], (x << k) - 0.5, (y << k) - 0.5, 2.0**k))
+            corner = (x << k) - 0.5, (y << k) - 0.5
+            levels.append((first, *part.shape[1:], *corner, 2.0**k, 2**k * scene.best_radius))
             parts.append(part)
         if last:
             break

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter
 
-from energies.learned.pyramid import BEST_RADIUS
 from mpp.learning.crops import Crop, Example, batch
 from mpp.learning.network import Network
 from mpp.learning.optimiser import Optimiser
@@ -30,6 +29,7 @@ class Lesson:
 
     example: Example
     marks: np.ndarray
+    best_radius: float
 
 
 def teach(
@@ -99,7 +99,7 @@ def _crop(rng: np.random.Generator, lessons: Sequence[Lesson]) -> Crop:
     shares = np.array([len(lesson.marks) for lesson in lessons]) ** 0.5
     lesson = lessons[rng.choice(len(lessons), p=shares / shares.sum())]
     size, (x, y, radius) = np.array(lesson.example.labels.shape[::-1]), rng.choice(lesson.marks)
-    level = max(np.rint(np.log2(radius / BEST_RADIUS) + rng.normal(0, 0.3)), 0)
+    level = max(np.rint(np.log2(radius / lesson.best_radius) + rng.normal(0, 0.3)), 0)
     if rng.random() < ANY_LEVEL:
         level = rng.integers(max(int(np.log2(size.max() / 48)), 0) + 1)
     zoom = np.exp(rng.normal(0, ZOOM)) / 2**level

@@ -157,6 +157,7 @@ class Maps:
             (least / 2, most / 2),
             network,
             self.model.polarity if network else None,
+            self.model.network.radius,
         )
 
 

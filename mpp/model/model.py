@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, field
 from msgspec.structs import force_setattr
 
+from energies.scene import BEST_RADIUS
 from mpp.core.errors import InputError
 from mpp.io.raster import checksum
 
@@ -93,10 +94,14 @@ class Footprint(Section, frozen=True):
 
 
 class Network(Section, frozen=True):
-    """The weights that `votes()` reads: the name of shipped ones, or a file with its checksum."""
+    """The weights that `votes()` reads: the name of shipped ones, or a file with its checksum.
+
+    They see objects best at this `radius`, so each is judged at the octave nearest to that.
+    """
 
     weights: str | None = None
     sha256: str | None = None
+    radius: Annotated[float, Meta(ge=2, le=30)] = BEST_RADIUS
 
 
 class Search(Section, frozen=True):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mpp.core.compiling import compiled
-from mpp.shapes.body import body_of
+from mpp.core.compiling import compiled, inlined
+from mpp.shapes.body import Body, body_of
 from mpp.shapes.forms import records
 from mpp.shapes.objects import Objects
 
@@ -13,6 +13,7 @@ def paint(objects: Objects, ids: np.ndarray, window: tuple[int, int, int, int]) 
 
     A pixel takes the id of the object that holds its centre. Where several do, it goes to the
     one in which it lies deepest, so two objects part along the line between their crossings.
+    One that lies within another, as a crater may, keeps all its pixels.
     """
     top, left, height, width = window
     radius = objects.radius
@@ -31,12 +32,11 @@ def paint(objects: Objects, ids: np.ndarray, window: tuple[int, int, int, int]) 
             objects[seen].mapped(np.eye(2), (-left, -top)).rows,
             records(objects.forms),
             tuple(np.linalg.inv(objects.stretch).ravel()),
-            np.asarray(ids)[seen].astype(np.int32),
             boxes[seen],
             labels,
             np.zeros((height, width), np.float32),
         )
-    return labels
+    return np.append(0, np.asarray(ids)[seen]).astype(np.int32)[labels]
 
 
 @compiled
@@ -44,7 +44,6 @@ def _paint(
     rows: np.ndarray,
     forms: np.ndarray,
     unstretch: tuple[float, float, float, float],
-    ids: np.ndarray,
     boxes: np.ndarray,
     labels: np.ndarray,
     deepest: np.ndarray,
@@ -56,5 +55,18 @@ def _paint(
             for column in range(boxes[i, 2], boxes[i, 3]):
                 dx, dy = column - body.x, row - body.y
                 depth = body.depth(body.x + xx * dx + xy * dy, body.y + yx * dx + yy * dy)
-                if depth >= 0 and (not labels[row, column] or depth > deepest[row, column]):
-                    labels[row, column], deepest[row, column] = ids[i], depth
+                if depth < 0:
+                    continue
+                if labels[row, column]:
+                    other = body_of(rows, labels[row, column] - 1, forms)
+                    deeper = depth > deepest[row, column] and not _holds(body, other)
+                    if not (deeper or _holds(other, body)):
+                        continue
+                labels[row, column], deepest[row, column] = i + 1, depth
+
+
+@inlined
+def _holds(outer: Body, inner: Body) -> bool:
+    """Whether the most of `inner` lies within a much larger `outer`."""
+    room = outer.depth(inner.x, inner.y) * min(outer.a, outer.b)
+    return (2 * inner.radius < outer.radius) & (2 * room > inner.radius)

@@ -14,6 +14,7 @@ from mpp.core.errors import InputError
 from mpp.result.blocks import unions
 from mpp.sampler.measure import measure
 from mpp.shapes.objects import ELLIPSE, RECTANGLE, Objects
+from mpp.shapes.paint import paint
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare
 from mpp.study.scoring.truth import Drawn, clipped
@@ -167,3 +168,25 @@ def test_bare_ground_holds_nothing(preset):
 def test_a_lawn_holds_no_tree():
     lawn = np.random.default_rng(0).normal((80, 140, 60), 6, (300, 300, 3)).astype(np.uint8)
     assert len(mpp.detect(lawn, preset="trees")) == 0
+
+
+def test_a_crater_within_a_crater_keeps_all_its_pixels():
+    rows = np.array([[50, 50, 40, 40, 0, 0], [60, 55, 5, 5, 0, 0]], float)
+    for order in ([0, 1], [1, 0]):
+        circles = Objects(rows[order], (mpp.Circle(radius=1).form,))
+        labels = paint(circles, np.add(order, 1), (0, 0, 100, 100))
+        assert (labels == 2).sum() == pytest.approx(25 * np.pi, abs=10)
+
+
+def test_the_terms_of_shading_find_craters_without_a_network():
+    picture, craters = landscapes.cratered((256, 256), 40, 20, slope=0.03)
+    model = {
+        "shape": "circle",
+        "diameter": "6:160",
+        "polarity": "bright",
+        "unary": "21 - 20 * bowl_likeness() - 8 * bowl_depth()",
+        "binary": "40 * overlap_union(0.1)",
+        "births": "bowl_births()",
+        "search": {"descent": 100, "steps": 1, "start": 0.01},
+    }
+    assert f1(mpp.detect(picture, model), craters) > 0.85

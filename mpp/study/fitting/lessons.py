@@ -15,12 +15,12 @@ import shapely
 from msgspec.structs import replace
 
 from energies.learned.network import weights_file
-from energies.learned.pyramid import BEST_RADIUS, linear_input
+from energies.learned.pyramid import linear_input
 from mpp.io.polygons import burn
 from mpp.learning import crops
 from mpp.learning.teaching import Lesson, teach
 from mpp.maps.maps import Maps
-from mpp.model.model import Model, Network
+from mpp.model.model import Model
 from mpp.study.fitting.examples import Example
 from mpp.study.fitting.labels import alike, centres_of
 
@@ -62,7 +62,8 @@ def _with_each(model: Model, files: list[bytes]) -> list[Model]:
     for file in files:
         checksum = hashlib.sha256(file).hexdigest()
         (path := Path(folder, f"fitted-{checksum[:12]}.onnx")).write_bytes(file)
-        models.append(replace(model, network=Network(weights=str(path), sha256=checksum)))
+        network = replace(model.network, weights=str(path), sha256=checksum)
+        models.append(replace(model, network=network))
     return models
 
 
@@ -112,9 +113,10 @@ class _Sheet:
             labels[painted != 0] = painted[painted != 0]
         marks = self._working(self.marks[taught(centres_of(self.marks))])
         rows = np.column_stack([centres_of(marks), np.sqrt(shapely.area(marks) / np.pi)])
+        best = self.example.start.network.radius
         if not len(rows) and len(bare := np.argwhere(labels == 0)):  # Bare ground teaches too.
-            rows = np.array([[*bare[len(bare) // 2, ::-1], BEST_RADIUS]])
-        return Lesson(crops.Example(self.image, labels, self.exact), rows)
+            rows = np.array([[*bare[len(bare) // 2, ::-1], best]])
+        return Lesson(crops.Example(self.image, labels, self.exact), rows, best)
 
     def _working(self, polygons: np.ndarray) -> np.ndarray:
         return shapely.transform(polygons, lambda xy: (xy + 0.5) / self.view.step - 0.5)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from energies.learned.network import weights_file
 from mpp.core.errors import InputError
 from mpp.io.atomic import atomic, prepare_folder
-from mpp.model.model import Model, Network
+from mpp.model.model import Model
 from mpp.model.model_file import model_toml, preset_names, preset_path
 from mpp.study.fitting.examples import Tally
 from mpp.study.fitting.weights import is_scalable
@@ -56,7 +56,7 @@ class Fit:
             with atomic(beside) as draft:
                 draft.write_bytes(weights)
             self.model, portable = (
-                replace(portable, network=Network(weights=name, sha256=checksum))
+                replace(portable, network=replace(portable.network, weights=name))
                 for name in (str(beside), beside.name)
             )
         names = ", ".join(map(repr, self.images))

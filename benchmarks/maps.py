@@ -1,9 +1,9 @@
-"""The figures of docs/maps.md: footprints, trees, and the gridding of a large scan.
+"""The figures of docs/maps.md: footprints, trees, craters, and the gridding of a large scan.
 
-    python benchmarks/landscapes.py DATA [--seeds 5] [--points 1e8]
+    python benchmarks/maps.py DATA [--seeds 5] [--points 1e8]
 
-DATA has the folders houses, terraces, trees and conifers. The scan is synthetic, and is written to
-a temporary folder: 100 million points take about 1 GB.
+DATA has the folders houses, terraces, trees, conifers and moon-craters. The scan is synthetic, and
+is written to a temporary folder: 100 million points take about 1 GB.
 """
 
 import argparse
@@ -29,9 +29,10 @@ from mpp.io.raster import blocks
 from mpp.io.readers import list_images
 from mpp.study.scoring.evaluate import pool
 from mpp.study.scoring.matching import compare
-from mpp.study.scoring.truth import read_truth
+from mpp.study.scoring.truth import clipped, read_truth
 
 WITHIN = 2.0  # Metres between two apexes that match.
+LARGE = 40  # Pixels across a crater.
 DENSITY, STRIP = 5, 1_000_000  # Points in a m², and in a strip of the scan.
 
 
@@ -81,6 +82,22 @@ def apexes(path: Path, seed: int) -> dict[str, float]:
     }
 
 
+def craters(folder: Path, seed: int) -> dict[str, float]:
+    comparisons, large, ratios, seconds = [], [], [], []
+    for path in list_images(folder):
+        result, took = timed(path, preset="craters", seed=seed)
+        truth = read_truth(folder, result)
+        comparisons.append(compare(result, truth))
+        true, found = comparisons[-1].pairs()
+        widths = np.sqrt(shapely.area(shapely.convex_hull(truth.geometries)) * 4 / np.pi)
+        shown = clipped(result.geometries()[found], result.searched_area())
+        ratios += list(np.sqrt(shapely.area(shown) / shapely.area(truth.geometries[true])))
+        large += list(np.isin(np.flatnonzero(widths > LARGE), true))
+        seconds.append(took)
+    figures = {"F1": pool(comparisons, 0.5).f1, "large found": np.mean(large)}
+    return figures | {"diameter ratio": np.median(ratios), "s/image": np.mean(seconds)}
+
+
 def write_scan(path: Path, count: int) -> None:
     header, rng = laspy.LasHeader(point_format=1, version="1.2"), np.random.default_rng(0)
     side, strips = (count / DENSITY) ** 0.5, max(count // STRIP, 1)
@@ -120,6 +137,7 @@ def main() -> None:
         "trees": lambda seed: outlines(data / "trees", "trees", seed),
         "conifers, raster": lambda seed: apexes(data / "conifers/plot.tif", seed),
         "conifers, LAZ": lambda seed: apexes(data / "conifers/plot.laz", seed),
+        "craters": lambda seed: craters(data / "moon-craters", seed),
     }.items():
         score(0)  # Compiles.
         seeds = pandas.DataFrame(map(score, range(arguments.seeds)))
