@@ -53,7 +53,7 @@ class ModelHead(msgspec.Struct):
     """What is read of a model without loading it."""
 
     sizes: Sizes | msgspec.UnsetType = msgspec.UNSET
-    network: dict[str, str] = {}
+    network: dict[str, Any] = {}
     footprints: dict[str, Any] = {}
     image: dict[str, Any] = {}
     search: dict[str, Any] = {}
