@@ -20,6 +20,7 @@ REACH = 1.7  # An outline stays within its ellipse enlarged so much.
 ASTRAY = 0.9  # A vote this far from the centre, in the ellipse's radii, is for something else.
 STEEP = 8.0  # Brings differences between votes to the scale of a logit.
 SHARE = 0.45  # The outline is where the chance of lying inside falls to this share of the core's.
+SHARPEN = 0.6
 TOLERANCE = 0.06  # In a level's pixels.
 BEYOND = -1e9
 BATCH_POINTS = 2**16
@@ -98,7 +99,7 @@ def _trace(
         edge = math.log(SHARE * core / (total - SHARE * core))
         for i in range(1, height - 1):
             for j in range(1, width - 1):
-                astray, inside = patch[i, j], _inside(cells, level, top + i, left + j) - edge
+                astray, inside = patch[i, j], _sharpened(cells, level, top + i, left + j) - edge
                 far = math.sqrt(offset(left + j, top + i, own, axes))
                 patch[i, j] = min(inside, STEEP * (ASTRAY - astray), 4 * STEEP * (REACH - far))
         for k in range(starts[n], starts[n + 1]):
@@ -129,6 +130,17 @@ def _ellipse(rows: np.ndarray, n: int, level: Any) -> tuple[Any, tuple[float, fl
 @called
 def _inside(cells: np.ndarray, level: Any, row: int, column: int) -> float:
     return np.float64(cells[index(level.first + row * level.columns + column), INSIDE])
+
+
+@called
+def _sharpened(cells: np.ndarray, level: Any, row: int, column: int) -> float:
+    """`_inside` less its blur, which rounds corners. The network's pixels come in pairs."""
+    around = 0.0
+    for step in (-2, 2):
+        around += _inside(cells, level, min(max(row + step, 0), level.rows - 1), column)
+        around += _inside(cells, level, row, min(max(column + step, 0), level.columns - 1))
+    own = _inside(cells, level, row, column)
+    return own + SHARPEN * max(own - around / 4, 0.0)
 
 
 @called

@@ -20,16 +20,13 @@ JPEG_BLOCK, JPEG_LEVELS, BLOCKY = 8, 5.0, 1.3
 FEW_PHOTONS, CHANCE = 6, 1e-3
 
 
-def is_blank(bands: np.ndarray, grainy: bool = True) -> bool:
-    """Whether every band of a window, whose pixels are all valid, is only noise.
-
-    grainy  whether smoothed noise counts. A dense crowd can resemble it, and a network knows best.
-    """
+def is_blank(bands: np.ndarray) -> bool:
+    """Whether every band of a window, whose pixels are all valid, is only noise."""
     large = min(bands.shape[1:]) >= 3 * LEAST_SIDE
-    return large and all(_is_noise(band, grainy) for band in bands)
+    return large and all(map(_is_noise, bands))
 
 
-def _is_noise(band: np.ndarray, grainy: bool) -> bool:
+def _is_noise(band: np.ndarray) -> bool:
     values = np.subtract(band, band.min(), dtype=np.float32)
     if not (span := float(values.max())):
         return True
@@ -57,7 +54,7 @@ def _is_noise(band: np.ndarray, grainy: bool) -> bool:
     # Smoothed noise has one grain, and it takes many grains to tell it from a crowd.
     grains = band.size / 4 ** np.flatnonzero(rises >= WHITE)[-1]
     enough = grains > LEAST_GRAINS and len(rises) >= LEAST_OCTAVES
-    return grainy and enough and np.diff(rises).max(initial=0) < SWELL
+    return enough and np.diff(rises).max(initial=0) < SWELL
 
 
 def _without_light(values: np.ndarray) -> np.ndarray:

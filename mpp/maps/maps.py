@@ -102,9 +102,7 @@ class Maps:
             return True
         bands, valid = self.view.flaws.read(self.view.image, source)
         judged = not (self.beneath or self.model.process or self.model.image.raw)
-        return not valid.any() or (
-            judged and bool(valid.all()) and is_blank(bands, not self.weights)
-        )
+        return not valid.any() or (judged and bool(valid.all()) and is_blank(bands))
 
     def scene(self, box: Box, window: Box | None = None) -> Scene:
         """What the energies see of `box`. The whole image's scene is kept, with its maps."""

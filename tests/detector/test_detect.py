@@ -25,8 +25,9 @@ def test_no_option_is_needed(preset, polarity):
 
 def test_the_recorded_model_and_seed_repeat_the_run():
     first = mpp.detect(SCENE, seed=3)
-    assert np.array_equal(mpp.detect(SCENE, first.model, seed=3).objects.rows, first.objects.rows)
-    assert not np.array_equal(mpp.detect(SCENE, seed=4).objects.rows, first.objects.rows)
+    again, other = (mpp.detect(SCENE, first.model, seed=seed).shapes.objects for seed in (3, 4))
+    assert np.array_equal(again.rows, first.shapes.objects.rows)
+    assert not np.array_equal(other.rows, first.shapes.objects.rows)
 
 
 @pytest.mark.parametrize(
