@@ -30,8 +30,6 @@ import landscapes
 import scenes
 
 SIDES = 512, 1620
-HINTS = {"diameter": 22, "polarity": "bright"}
-HINTED = "--diameter 22 --polarity bright"
 Call = Callable[[], object]
 
 
@@ -56,7 +54,7 @@ def write_inputs(side: int) -> None:
 
 def features() -> dict[str, tuple[str, Call]]:
     """By name, the arguments of a command, and the call that does its work in the library."""
-    result = mpp.detect("cells.tif", confidence=True, jobs=1, **HINTS)
+    result = mpp.detect("cells.tif", confidence=True, jobs=1)
     result.save("out/cells.mpp.json")
     x, y = result.objects.rows[0, :2]
 
@@ -71,14 +69,11 @@ def features() -> dict[str, tuple[str, Call]]:
         return f"show out {options} -o {output}", lambda: mpp.show(result, output, **choices)
 
     town = {"preset": "buildings", "pixel_size": "0.5m"}
-    sweep = {"vary": {"cost": "2:6:5"}, "settings": HINTS, "jobs": 1}
+    sweep = {"vary": {"cost": "2:6:5"}, "jobs": 1}
     return {
         "`detect`, no option": detect("cells"),
-        "`detect`, size and polarity given": detect("cells", HINTED, **HINTS),
-        "the same, `--confidence`": detect(
-            "cells", f"{HINTED} --confidence", confidence=True, **HINTS
-        ),
-        "the same, `rods`": detect("cells", f"{HINTED} --preset rods", preset="rods", **HINTS),
+        "the same, `--confidence`": detect("cells", "--confidence", confidence=True),
+        "`blobs`": detect("cells", "--preset blobs", preset="blobs"),
         "`buildings`": detect("town", "--preset buildings --pixel-size 0.5m", **town),
         "`trees`": detect("wood", "--preset trees", preset="trees"),
         "`craters`": detect("moon", "--preset craters", preset="craters"),
@@ -98,12 +93,16 @@ def features() -> dict[str, tuple[str, Call]]:
         ),
         "`evaluate`": ("evaluate out --truth truth.tif", lambda: mpp.evaluate(result, "truth.tif")),
         "`sweep`, 5 settings": (
-            f"sweep cells.tif {HINTED} --vary cost=2:6:5 --jobs 1 -o NEW",
+            "sweep cells.tif --vary cost=2:6:5 --jobs 1 -o NEW",
             lambda: mpp.sweep("cells.tif", **sweep),
         ),
-        "`fit`": (
-            "fit cells.tif --truth truth.tif --jobs 1 -o fitted.toml",
-            lambda: mpp.fit("cells.tif", "truth.tif", jobs=1),
+        "`measure`": (
+            "measure out --exclude-border --ring 3",
+            lambda: mpp.measure(result, exclude_border=True, ring=3),
+        ),
+        "`fit`, without a network": (
+            "fit cells.tif --preset blobs --truth truth.tif --jobs 1 -o fitted.toml",
+            lambda: mpp.fit("cells.tif", "truth.tif", preset="blobs", jobs=1),
         ),
         "`simulate --preset packing`": (
             "simulate --preset packing -o NEW",

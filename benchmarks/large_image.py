@@ -69,7 +69,7 @@ def detect(image: Path, *options: str) -> Usage:
     output = Path(tempfile.mkdtemp(dir=image.parent))
     command = [Path(sys.executable).with_name("mpp"), "detect", image, "-o", output, "--quiet"]
     started = time.perf_counter()
-    child = subprocess.Popen([*command, "--diameter", "20", *options])
+    child = subprocess.Popen([*command, *options])
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit("mpp detect failed")
