@@ -11,6 +11,7 @@ from mpp.model.plugins import SHAPES
 from mpp.shapes.families import Circle, Shape
 
 Range = tuple[float, float]
+LONGEST = 700.0  # Working pixels. Under a network's wide range of sizes, tiles would grow with it.
 
 
 class Ruler(NamedTuple):
@@ -65,6 +66,8 @@ def families(model: Model, ruler: Ruler) -> list[Shape]:
         None if side is None else ruler.span(side)
         for side in (model.sizes.length, model.sizes.width)
     )
+    if model.network.weights and diameter and not (length or width):
+        length = width = diameter[0] / 100, max(LONGEST, 1.5 * diameter[1])
     return [
         Circle(diameter=diameter or width)
         if SHAPES[name] is Circle

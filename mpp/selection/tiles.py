@@ -75,7 +75,7 @@ def plan_tiles(maps: Maps, model: Model) -> list[Tile]:
 def cut(shape: tuple[int, int], radius: float, context: float, reach: float) -> list[Tile]:
     """Tiles of nearly equal size. They depend on the image and the model, and on nothing else."""
     claimed, overlap, context = map(math.ceil, (CLAIM * radius, OVERLAP * radius, context))
-    side = max(TILE_SIDE, 2 * (2 * overlap + reach))
+    side = max(TILE_SIDE, 1.4 * (2 * overlap + reach))  # A tile may be ¾ of that.
     tiles = []
     for place, core in partition(shape, side).items():
         claim, window = core.grown(claimed, shape), core.grown(overlap, shape)
