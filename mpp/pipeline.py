@@ -86,8 +86,9 @@ def search(
                 progress(len(outcomes) / len(tiles))
 
     done, nothing = list(filter(None, outcomes)), ObjectTable.empty(list(model.measures))
-    everywhere = mosaic.whole() if done else nothing
-    chosen = _in_image(everywhere, maps, model)
+    pieces = mosaic.emptied() if done else [nothing]
+    everywhere = ObjectTable.join([_in_image(piece, maps, model) for piece in pieces])
+    chosen = _within_mask(everywhere, maps)
     merging = merging_of(maps, model, chosen, parcels)
     result = _result(maps, model, seed, chosen, merging, [outcome.statistics for outcome in done])
     candidates = result.run.get("candidates", 0)
@@ -95,7 +96,7 @@ def search(
     if not confidence:
         return result
     misses = ObjectTable.join([outcome.misses for outcome in done] or [nothing])
-    return with_confidence(result, maps, model, _in_image(misses, maps, model))
+    return with_confidence(result, maps, model, _within_mask(_in_image(misses, maps, model), maps))
 
 
 def result_of_run(run: Run, image: Any = None, name: str = "process", **fields: Any) -> Result:
@@ -194,8 +195,11 @@ def _in_image_pixels(observer: Observer, maps: Maps) -> Callable[[Run], None]:
 
 
 def _in_image(table: ObjectTable, maps: Maps, model: Model) -> ObjectTable:
-    """Those that the mask selects, with their final outlines, in the image's pixels."""
-    table = finished(at_apexes(table, maps), maps, maps.whole, model)
+    """With their final outlines, in the image's pixels."""
+    return finished(at_apexes(table, maps), maps, maps.whole, model)
+
+
+def _within_mask(table: ObjectTable, maps: Maps) -> ObjectTable:
     return table[is_searched(maps.image, positions(table))] if maps.image.mask else table
 
 

@@ -17,6 +17,7 @@ TITLE, FOOT = 28, 24  # Heights, in pixels.
 PIXELS_PER_LETTER = 8
 FINER = 3  # Lines are drawn so much larger, and shrunk, for smooth edges.
 MOST_NAMES = 200
+AT_ONCE = 10_000  # Shapes whose rings are made together.
 
 
 def snapshot(
@@ -42,7 +43,8 @@ def snapshot(
         view = Image.fromarray(picture.pixels).resize(view.size, Image.Resampling.BILINEAR, seen)
     borders = np.array([region for _, region in regions], object)
     for colour, shapes in [(SKY, borders), *layers.items()]:
-        lines = [(ring - corner) * zoom for ring in rings(shapes)[0]]
+        parts = (rings(shapes[k : k + AT_ONCE])[0] for k in range(0, len(shapes), AT_ONCE))
+        lines = [((ring - corner) * zoom).astype(np.float32) for part in parts for ring in part]
         _outline(view, lines, colour, cased=picture.colour)
     for name, region in regions if len(regions) <= MOST_NAMES else ():
         inside = shapely.get_coordinates(shapely.point_on_surface(region))[0]

@@ -15,6 +15,7 @@ from mpp.shapes.fitting import fitted
 from mpp.shapes.table import ObjectTable
 
 PER_PIXEL = 100  # Corners lie on a grid so fine.
+AT_ONCE = 10_000  # Outlines whose corners are held as floats.
 
 
 class StoredOutlines(msgspec.Struct):
@@ -29,8 +30,9 @@ class StoredOutlines(msgspec.Struct):
 
     @classmethod
     def of(cls, outlines: np.ndarray) -> "StoredOutlines | None":
-        points = np.rint(PER_PIXEL * shapely.get_coordinates(outlines))
-        steps = np.diff(points, axis=0, prepend=0).astype("<i4").tobytes()
+        parts = np.split(outlines, range(AT_ONCE, len(outlines), AT_ONCE))
+        points = [np.rint(PER_PIXEL * shapely.get_coordinates(p)).astype("<i4") for p in parts]
+        steps = np.diff(np.vstack(points), axis=0, prepend=np.int32(0)).astype("<i4").tobytes()
         text = base64.b64encode(zlib.compress(steps, 1)).decode()
         return cls(shapely.get_num_coordinates(outlines).tolist(), text) if steps else None
 

@@ -155,8 +155,10 @@ def _carry_out(folder: Folder, task: Task, **sharing: Any) -> Outcome:
         if task.plane is None:
             raise
         return _blame(folder, task.stem, task.plane, error)
-    folder.render(answer.stem, task.formats)
-    return Outcome.of(*answer)
+    stem, outcome = answer.stem, Outcome.of(*answer)
+    del answer  # The outputs are made from the file, and a mosaic's outlines are large.
+    folder.render(stem, task.formats)
+    return outcome
 
 
 def _blame(folder: Folder, stem: str, plane: Plane, error: Exception) -> Outcome:

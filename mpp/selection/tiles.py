@@ -107,5 +107,6 @@ class Mosaic:
                 self._pieces[place] = piece[~tile.claim.holds(piece.objects)]
         self._pieces[tile.place] = found
 
-    def whole(self) -> ObjectTable:
-        return ObjectTable.join([self._pieces[place] for place in sorted(self._pieces)])
+    def emptied(self) -> Iterator[ObjectTable]:
+        """The pieces, each given up in turn, so that the outlines are never held twice."""
+        return map(self._pieces.pop, sorted(self._pieces))
