@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from mpp.analysis.matching import Spots, chains, predecessors
 
-WAIST = 0.8  # Of the lesser of the two bodies: a chain whose light falls to this is cut.
+WAIST = 0.9  # Of the lesser of the two bodies: a chain whose light falls to this is cut.
 FAINT = (
     0.6  # Of its greatest contrast. A flat blurred surface lies at a half, and a round one above.
 )
