@@ -16,6 +16,7 @@ SHIFTS = 3
 OCTAVES = 0.8  # How far from a level's best radius its proposals may be.
 CELL = 4  # Of a birth map, in a level's pixels.
 LIKELY, FAINTEST = 0.2, 0.002
+FRAME = 0.75  # What covers more of the picture is the picture itself, seen against its padding.
 CLEAR = 0.3  # An object differs from its ground by so many of their common standard deviations.
 
 MARKS = ("x", "y", "a", "b", "angle")
@@ -69,7 +70,8 @@ def _gathered(scene: Scene) -> tuple[Pyramid, np.ndarray]:
             part = part[wanted]
         octaves = np.log2(np.sqrt(np.sqrt(part.a * part.b) * part.b) / level.best)
         finest, coarsest = k == 0, k == len(votes.levels) - 1
-        parts.append(part[(finest | (octaves > -OCTAVES)) & (coarsest | (octaves < OCTAVES))])
+        suited = (finest | (octaves > -OCTAVES)) & (coarsest | (octaves < OCTAVES))
+        parts.append(part[suited & (np.pi * part.a * part.b < FRAME * scene.bands[0].size)])
     return votes, np.concatenate(parts).view(np.recarray)
 
 

@@ -198,6 +198,10 @@ def test_only_a_clear_gain_replaces_the_starting_model(found, matched, clear):
     assert fitting.is_clear_gain([Tally(10, 30, 10)] * 3, held_out) == clear
 
 
+def test_a_leap_from_nothing_is_a_gain_though_the_errors_stay():
+    assert fitting.is_clear_gain([Tally(60, 0, 0)] * 2, [Tally(60, 60, 30)] * 2)
+
+
 def test_too_few_labels_and_too_many_pixels_are_refused(monkeypatch):
     picture, discs = mixed(1)
     with pytest.raises(InputError, match=r"has 3 objects .* at least 5"):

@@ -24,6 +24,7 @@ from mpp.study.fitting.sizes import with_range
 from mpp.study.fitting.training import train, tune
 from mpp.study.sweeping.images import Subjects
 
+LEAP = 0.2
 TEACHING = 0.85  # Its share of the time.
 
 log = logging.getLogger("mpp")
@@ -129,9 +130,14 @@ def _all_but(fold: Fold | None, folds: list[Fold]) -> list[Example]:
 
 
 def is_clear_gain(starting: list[Tally], held_out: list[Tally]) -> bool:
-    """Fewer errors in most folds, by more than luck in all, and not won by finding nothing."""
+    """Fewer errors in most folds, by more than luck in all, and not won by finding nothing.
+
+    A start that finds next to nothing makes few errors, so a leap of F1 in every fold counts too.
+    """
     before, after = Tally.total(starting), Tally.total(held_out)
-    pairs = zip(starting, held_out, strict=True)
+    pairs = list(zip(starting, held_out, strict=True))
+    if after.matched >= LEAST_LABELS and all(new.f1 > old.f1 + LEAP for old, new in pairs):
+        return True
     wins = [new.errors < old.errors for old, new in pairs if old.errors or new.errors]
     return (
         sum(wins) > len(wins) / 2
