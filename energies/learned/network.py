@@ -74,5 +74,6 @@ def _session(file: bytes) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Images, tiles and blocks run side by side instead.
+    options.enable_cpu_mem_arena = False  # It would hold its memory while outputs are written.
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
