@@ -52,7 +52,7 @@ class Sets:
         while zoom > LARGEST_ZOOM:
             zoom /= 2
         zoom = max(zoom, 0.6 * side / size.max())
-        room = np.maximum(size / 2 - 0.45 * side / zoom, 0) + 4 / zoom
+        room = example.room(side, zoom)
         centre = size / 2 + dice.rng.uniform(-1, 1, 2) * room
         if len(example.radii) and dice.chance(0.4):
             centre = (

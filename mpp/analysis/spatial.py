@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from mpp.core.errors import InputError
 from mpp.result.border import clearances
-from mpp.result.dimensions import factor
+from mpp.result.dimensions import DIAMETER, factor
 from mpp.result.result import Result
 
 BINS = 25
@@ -66,7 +66,7 @@ class _Ground:
         searched, origin = result.measured.searched, result.origin
         valid = searched.coarse(origin.width)
         if result.choices.exclude_border:
-            radius = np.median(result.measurements["equivalent_diameter_area"]) / 2
+            radius = np.median(result.measurements[DIAMETER]) / 2
             room = clearances(valid) * searched.step * origin.scale.size
             valid = room >= min(radius + origin.scale.size / 2, room.max())
         self._cells, self._columns = np.flatnonzero(valid), valid.shape[1]

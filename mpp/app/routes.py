@@ -132,7 +132,7 @@ def state(_: Review, document: Document, question: Question) -> dict[str, Any]:
         "count": len(result),
         "interval": result.count_interval,
         "classes": {name: int(result.measurements[name].sum()) for name in result.choices.classes},
-        "excluded": len(result.kept) - len(result) if result.choices.filters else 0,
+        "excluded": result.excluded_count,
         "steps": keys,
         "regions": outlines.packed(checked),
         "adjustment": adjustment,

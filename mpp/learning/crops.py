@@ -36,6 +36,10 @@ class Example:
         self.centres = np.column_stack([np.bincount(number, each) / areas for each in (x, y)])
         self.radii = np.sqrt(areas / np.pi)
 
+    def room(self, side: int, zoom: float) -> np.ndarray:
+        """How far in x and y a crop's centre may lie from the image's, and still mostly show it."""
+        return np.maximum(np.array(self.labels.shape[::-1]) / 2 - 0.45 * side / zoom, 0) + 4 / zoom
+
     def crop(self, rng: np.random.Generator, side: int, zoom: float, centre: np.ndarray) -> Crop:
         """A square about `centre`: turned and stretched, or at times with the pixels unblended."""
         level = int(np.clip(np.rint(-np.log2(zoom)), 0, len(self.halves) - 1))

@@ -103,7 +103,7 @@ def _crop(rng: np.random.Generator, lessons: Sequence[Lesson]) -> Crop:
     if rng.random() < ANY_LEVEL:
         level = rng.integers(max(int(np.log2(size.max() / 48)), 0) + 1)
     zoom = np.exp(rng.normal(0, ZOOM)) / 2**level
-    room = np.maximum(size / 2 - 0.45 * SIDE / zoom, 0) + 4 / zoom
+    room = lesson.example.room(SIDE, zoom)
     centre = rng.normal((x, y), SIDE / 5 / zoom).clip(size / 2 - room, size / 2 + room)
     anywhere = size / 2 + rng.uniform(-1, 1, 2) * room
     if rng.random() > CENTRED and lesson.example.labels[*_pixel(anywhere, size)] >= 0:

@@ -147,6 +147,10 @@ class Rows:
             msgspec.structs.replace(self.choices, inverted=not self.choices.inverted)
         )
 
+    @property
+    def excluded_count(self) -> int:
+        return len(self.kept) - len(self) if self.choices.filters else 0
+
     def unfiltered(self) -> Self:
         """All objects, whether `mpp measure` keeps them or not."""
         return self.chosen(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mpp.result.border import WEIGHT
+from mpp.result.dimensions import DIAMETER
 from mpp.result.result import Result
 
 SUMMARY, OBJECTS, REGIONS = "summary.csv", "objects.csv", "regions.csv"
@@ -43,7 +44,7 @@ def summarise(result: Result) -> dict[str, Any]:
     if interval := result.count_interval:
         row["count_low"], row["count_high"] = interval
     if result.choices.filters:
-        row["excluded"] = len(result.kept) - len(result)
+        row["excluded"] = result.excluded_count
     row |= _classes(result, slice(None))
     if result.origin.checksum:
         row["doubtful"] = result.doubtful
@@ -86,7 +87,7 @@ def _classes(result: Result, rows: Any) -> dict[str, Any]:
 def _sizes(result: Result, rows: Any) -> dict[str, float]:
     table = result.measurements
     weights = table[WEIGHT][rows] if WEIGHT in table else None
-    return size_statistics(table["equivalent_diameter_area"][rows], weights)
+    return size_statistics(table[DIAMETER][rows], weights)
 
 
 def _density(count: int, area: float) -> dict[str, float]:

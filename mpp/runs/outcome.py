@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
             facts |= {"scale": _scale_note(result), "pixel_size": origin.scale.size}
             facts |= {"unit": origin.scale.unit, "doubtful": result.doubtful}
         if result.choices.filters:
-            facts["excluded"] = len(result.kept) - len(result)
+            facts["excluded"] = result.excluded_count
         if result.count_interval:
             facts["count_low"], facts["count_high"] = result.count_interval
         return cls(stem, facts)

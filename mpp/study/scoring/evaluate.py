@@ -70,7 +70,7 @@ def evaluate(
         if len(missing) == len(named):
             raise InputError(reason)
         log.warning(f"{len(missing)} of {len(named)} results are left out. {reason}")
-    if excluded := sum(len(r.excluded()) for r in named.values() if r.choices.filters):
+    if excluded := sum(r.excluded_count for r in named.values()):
         log.warning(f"What mpp measure excludes counts as not found: {counted(excluded)}.")
     images = {(files[name], r.origin.folder, r.origin.name) for name, r in named.items()}
     users = Counter(file for file, *_ in images)
